@@ -1,0 +1,3 @@
+from qventure.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The public calls, which turn names into parts and join them."""

@@ -1,0 +1,47 @@
+"""Scores an agent."""
+
+from qventure.api.agent import Agent, AnyPath, as_agent
+from qventure.api.progress import show_progress
+from qventure.envs.names import EnvLike
+from qventure.errors import require_at_least
+from qventure.learn.evaluation import Evaluation, play_episodes
+from qventure.learn.hardware import tuned_torch, usable_cores
+
+
+def evaluate(
+    agent: Agent | AnyPath,
+    episodes: int = 30,
+    *,
+    seed: int | None = None,
+    env: EnvLike | None = None,
+    threads: int | None = None,
+    progress: bool = True,
+) -> Evaluation:
+    """Score whole episodes of an agent, or of a run folder's latest one.
+
+    The seed defaults to the run's, and never gives the episodes that training saw.
+    `env` tries another protocol, or supplies an environment that comes from your own code.
+    """
+    require_at_least(1, episodes=episodes, threads=threads)
+    agent = as_agent(agent)
+    task = agent.task(env)
+    played = []
+    total_score = 0.0
+    with (
+        tuned_torch(threads=1),
+        show_progress(f"Evaluating {task.name}", episodes, "episodes", enabled=progress) as report,
+    ):
+        for episode in play_episodes(
+            task,
+            agent.network.greedy_actions,
+            agent.spaces,
+            episodes,
+            seed=agent.evaluation_seed(seed),
+            threads=threads or usable_cores(),
+        ):
+            played.append(episode)
+            total_score += episode.score
+            report(len(played), total_score / len(played))
+    played.sort(key=lambda episode: episode.env)
+    scores = [episode.score for episode in played]
+    return Evaluation(scores, task.protocol, sum(episode.truncated for episode in played))

@@ -1,0 +1,1 @@
+"""One interface for a batch of environments, with Atari and Gymnasium behind it."""

@@ -1,0 +1,1 @@
+"""The learner: options, networks, targets, replay, the loop and evaluation."""

@@ -1,0 +1,118 @@
+"""Every training option, declared once for flags, files, Python and help."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("Input should be a number")
+    return value
+
+
+def _switch_to_word(value: Any) -> Any:
+    return ("on" if value else "off") if isinstance(value, bool) else value
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_switch)]
+Real = Annotated[float, BeforeValidator(_not_a_switch)]
+Count = Annotated[Whole, Field(ge=1)]
+Fraction = Annotated[Real, Field(ge=0, le=1)]
+
+HeadName = Literal["scalar", "categorical", "quantile"]
+Double = Literal["off", "on", "reversed"]
+
+
+class Config(BaseModel):
+    """Training options. The defaults here are plain DQN's, and a preset lists its departures."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    preset: str = "fast"
+    """Where unset options come from: fast (the default), dqn or ddqn."""
+    steps: Count = 2_000_000
+    """Agent steps over all environments, rounded up to a multiple of envs."""
+    seed: Whole = Field(0, ge=0)
+    """The same seed and thread count give the same run on a CPU."""
+    threads: Count | None = Field(None, le=1024)
+    """Cores to use. The default is all of them."""
+    device: str = "auto"
+    """cpu, cuda, cuda:N or mps. The default, auto, takes a GPU if there is one."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """Arithmetic of the hidden layers. auto is bfloat16 for pixels on a CPU with AMX."""
+
+    envs: Count = Field(16, le=1024)
+    """Environments played side by side."""
+    frame_size: Whole = Field(84, ge=36, le=160)
+    """Atari frames are resized to this many pixels a side."""
+    clip_rewards: bool = False
+    """Learn from rewards clipped to between -1 and 1. Scores stay raw."""
+    life_ends_return: bool = True
+    """A lost life stops the bootstrap. The game and its score go on."""
+
+    encoder: Literal["nature", "small"] = "nature"
+    """The convolutions that read pixels."""
+    hidden_units: Count = Field(512, le=8192)
+    """Width of each fully connected layer."""
+    hidden_layers: Count = Field(1, le=8)
+    """Number of fully connected layers before the output."""
+    layer_norm: bool = False
+    """Normalise each fully connected layer."""
+    standardise: bool = False
+    """Centre and scale observations by statistics of the warm-up."""
+    dueling: bool = False
+    """Learn a state's value and each action's advantage."""
+    head: HeadName = "scalar"
+    """What is predicted for each action: a mean return, or a distribution of returns."""
+    atoms: Whole = Field(51, ge=2, le=512)
+    """Atoms of a categorical head, or quantiles of a quantile head."""
+    value_min: Real = -10.0
+    """Lowest return that a categorical head can predict."""
+    value_max: Real = 10.0
+    """Highest return that a categorical head can predict."""
+
+    gamma: Fraction = 0.99
+    """Discount for each step."""
+    n_step: Count = Field(1, le=100)
+    """Rewards summed before bootstrapping."""
+    target_network: bool = True
+    """Bootstrap from a lagging copy of the network."""
+    target_every: Count = 250
+    """Updates between copies to the target network."""
+    double: Annotated[Double, BeforeValidator(_switch_to_word)] = "off"
+    """Double DQN. on: the online network picks the next action and the target network values it.
+    reversed: the other way round."""
+    loss: Literal["squared", "huber"] = "squared"
+    """Loss of a scalar head."""
+
+    replay_size: Count = 100_000
+    """Transitions kept."""
+    prioritized: bool = False
+    """Replay transitions more often the larger their last error."""
+    priority_exponent: Fraction = 0.6
+    """How strongly errors set priorities (alpha)."""
+    importance_exponent: Fraction = 0.4
+    """How much of the bias from priorities is corrected (beta)."""
+
+    warmup_steps: Whole = Field(10_000, ge=0)
+    """Random steps before learning starts."""
+    batch_size: Count = Field(32, le=8192)
+    """Transitions in an update."""
+    update_every: Real = Field(4, ge=0.01)
+    """Agent steps for each update."""
+    learning_rate: Real = Field(1e-4, gt=0)
+    """Adam's step size."""
+    decay_fraction: Fraction = 0.0
+    """Last part of the run, over which the learning rate falls to zero."""
+    final_epsilon: Fraction = 0.01
+    """Chance of a random action once exploration has fallen."""
+    exploration_steps: Count = 100_000
+    """Steps over which the chance of a random action falls from 1."""
+
+    snapshots: Whole = Field(5, ge=0, le=1000)
+    """Agents saved at even intervals, besides the latest and the best."""
+    eval_episodes: Whole = Field(30, ge=0)
+    """Episodes scored after training. 0 skips the evaluation."""

@@ -1,0 +1,111 @@
+"""Fits a run to the machine: device, precision, threads and memory."""
+
+import ctypes
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+import torch
+
+from qventure.envs.interface import Spaces
+from qventure.errors import QventureError
+from qventure.learn.config import Config
+from qventure.learn.replay import bytes_per_transition
+
+# The rest is for the networks, the emulator and whatever else the user is running.
+REPLAY_SHARE_OF_MEMORY = 0.85
+_CONTAINER_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+class ThreadPlan(NamedTuple):
+    learner: int
+    emulator: int
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def fit_to_machine(config: Config, *, pixels: bool) -> Config:
+    """Replace each automatic choice by what it means here, so that the run records it."""
+    device = _find_device(config.device)
+    precision = config.precision
+    if precision == "auto":
+        has_amx = torch.cpu.get_capabilities().get("amx_bf16", False)
+        precision = "bfloat16" if pixels and device == "cpu" and has_amx else "float32"
+    threads = config.threads or usable_cores()
+    return config.model_copy(update={"device": device, "precision": precision, "threads": threads})
+
+
+def plan_threads(config: Config, *, pixels: bool) -> ThreadPlan:
+    """Share the cores by the config alone: a measured split would make runs unrepeatable."""
+    threads = config.threads or usable_cores()
+    if not pixels or config.device != "cpu":
+        return ThreadPlan(learner=1, emulator=threads)
+    if config.encoder == "nature":
+        # Updates outweigh the emulator many times, so they get every core.
+        return ThreadPlan(learner=threads, emulator=threads)
+    learner = max(1, threads // 2)
+    return ThreadPlan(learner, emulator=max(1, threads - learner))
+
+
+def check_replay_fits(config: Config, spaces: Spaces) -> None:
+    each = bytes_per_transition(spaces)
+    room = available_memory() * REPLAY_SHARE_OF_MEMORY
+    if config.replay_size * each > room:
+        # Less than the most, so that it still fits when free memory has moved a little.
+        fitting = int(float(f"{0.9 * room / each:.2g}"))
+        raise QventureError(
+            f"A replay of {config.replay_size:,} transitions needs "
+            f"{config.replay_size * each / 1e9:,.1f} GB, and this machine can spare "
+            f"{room / 1e9:.1f} GB. Use --replay-size {fitting} or less."
+        )
+
+
+def available_memory() -> int:
+    available: int = psutil.virtual_memory().available
+    if _CONTAINER_MEMORY_LIMIT.exists():
+        limit = _CONTAINER_MEMORY_LIMIT.read_text().strip()
+        if limit.isdigit():
+            return min(available, int(limit) - int(psutil.Process().memory_info().rss))
+    return available
+
+
+@contextmanager
+def tuned_torch(threads: int) -> Iterator[None]:
+    """Set PyTorch up for many small steps, and give the caller's settings back afterwards."""
+    _keep_freed_memory()
+    threads_before = torch.get_num_threads()
+    flushed_before = torch.tensor(1e-30).mul(1e-10).item() == 0
+    # Adam's moments for idle units decay into denormals, which CPUs handle very slowly.
+    torch.set_flush_denormal(True)
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads_before)
+        torch.set_flush_denormal(flushed_before)
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each update's tensors to the system and faulting them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 256 << 20)
+        mallopt(mmap_threshold, 32 << 20)
+
+
+def _find_device(name: str) -> str:
+    present = ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    present = present if torch.cuda.is_available() else []
+    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
+    if name == "auto":
+        return present[0]
+    if name not in present:
+        raise QventureError(f"This machine has no device {name!r}. It has: {', '.join(present)}.")
+    return name

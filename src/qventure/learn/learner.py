@@ -1,0 +1,106 @@
+"""One learner for every variant: it turns a batch of transitions into a gradient step."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from qventure.envs.interface import Observations, Spaces
+from qventure.errors import QventureError
+from qventure.learn import losses, targets
+from qventure.learn.config import Config
+from qventure.learn.networks import Architecture, QNetwork
+from qventure.learn.replay import Batch, Floats
+from qventure.seeding import Stream, draw_seeds
+
+
+class Learner:
+    """Adam steps the float32 `network`. Its `online` copy, perhaps narrower, does the work."""
+
+    def __init__(self, config: Config, spaces: Spaces) -> None:
+        self._config = config
+        self._device = torch.device(config.device)
+        self._dtype: torch.dtype = getattr(torch, config.precision)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(int(draw_seeds(config.seed, Stream.NETWORK, 1)[0]))
+            self.network = QNetwork(Architecture.of(config, spaces)).to(self._device)
+        self._weights = list(self.network.parameters())
+        self._optimizer = torch.optim.Adam(self._weights, config.learning_rate, fused=True)
+        self._make_copies()
+        self.updates = 0
+        self.loss = self.mean_q = math.nan
+
+    def standardise(self, observations: Observations) -> None:
+        self.network.standardise(observations)
+        self._make_copies()
+
+    def update(self, batch: Batch, learning_rate: float) -> Floats:
+        """Take one step, and return each transition's error for its priority."""
+        observations, actions, returns, discounts, successors, weights = (
+            torch.as_tensor(array, device=self._device) for array in batch[:-1]
+        )
+        with torch.no_grad():
+            next_atoms = self._bootstrap(successors)
+        predicted = targets.take_actions(self.online(observations), actions)
+        row_losses, errors = self._compare(predicted, returns, discounts, next_atoms)
+        loss = row_losses @ weights / len(weights)
+        self.loss = loss.item()
+        if not math.isfinite(self.loss):
+            raise QventureError(
+                f"The loss became {self.loss} at update {self.updates + 1}. Check that the "
+                "observations and rewards are finite, or lower learning_rate."
+            )
+        self.mean_q = self.online.values(predicted.detach()).mean().item()
+        torch.autograd.backward(loss)
+        self._step(learning_rate)
+        return errors.cpu().numpy()
+
+    def _make_copies(self) -> None:
+        narrow = self._dtype != torch.float32
+        self.online = self.network.working_copy(self._dtype) if narrow else self.network
+        self._online_weights = list(self.online.parameters())
+        self.target = self.online
+        if self._config.target_network:
+            self.target = self.network.working_copy(self._dtype).requires_grad_(False)
+
+    def _bootstrap(self, successors: Tensor) -> Tensor:
+        chooser = evaluator = self.target(successors)
+        if self._config.double == "on":
+            chooser = self.online(successors)
+        elif self._config.double == "reversed":
+            evaluator = self.online(successors)
+        return targets.bootstrap_atoms(self.online.values(chooser), evaluator)
+
+    def _compare(
+        self, predicted: Tensor, returns: Tensor, discounts: Tensor, next_atoms: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Each transition's loss and error."""
+        if self._config.head == "categorical":
+            support = self.online.support
+            target = targets.categorical_target(returns, discounts, next_atoms.softmax(1), support)
+            row_losses = losses.categorical_loss(predicted, target)
+            return row_losses, row_losses.detach().abs()
+        target = targets.bellman_target(returns, discounts, next_atoms)
+        if self._config.head == "quantile":
+            loss = losses.quantile_loss
+        else:
+            loss = losses.huber_loss if self._config.loss == "huber" else losses.squared_loss
+        return loss(predicted, target), (target - predicted.detach()).mean(1).abs()
+
+    @torch.no_grad()
+    def _step(self, learning_rate: float) -> None:
+        pairs = list(zip(self._weights, self._online_weights, strict=True))
+        for weight, working in pairs:
+            assert working.grad is not None
+            gradient, working.grad = working.grad, None
+            weight.grad = gradient.float()
+        self._optimizer.param_groups[0]["lr"] = learning_rate
+        self._optimizer.step()
+        for weight, working in pairs:
+            weight.grad = None
+            if working is not weight:
+                working.copy_(weight)
+        self.updates += 1
+        if self.target is not self.online and self.updates % self._config.target_every == 0:
+            for lagging, working in zip(self.target.parameters(), self._online_weights, strict=True):
+                lagging.copy_(working)

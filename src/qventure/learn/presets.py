@@ -1,0 +1,93 @@
+"""Layers a preset, a TOML file and the caller's own options into one config."""
+
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from qventure.errors import QventureError, did_you_mean
+from qventure.learn.config import Config
+
+PRESETS: dict[str, dict[str, Any]] = tomllib.loads(
+    files(__package__).joinpath("presets.toml").read_text("utf-8")
+)
+
+# A preset's phases shrink to these parts of a short budget, which would otherwise never learn.
+_LONGEST_SHARE = {"warmup_steps": 0.1, "exploration_steps": 0.5}
+
+
+def build_config(
+    task_name: str, *, pixels: bool, file: Path | None, options: Mapping[str, Any]
+) -> Config:
+    """Options beat the file, which beats the preset."""
+    chosen = (_read_file(file) if file else {}) | _checked(options)
+    preset = _preset_options(Config(**chosen).preset, task_name, pixels)
+    config = Config(**preset | chosen)
+    shortened = {
+        name: min(getattr(config, name), max(1, int(config.steps * share)))
+        for name, share in _LONGEST_SHARE.items()
+        if name not in chosen
+    }
+    config = config.model_copy(update=shortened)
+    _check_together(config)
+    return config
+
+
+def describe_problem(error: ValidationError) -> str:
+    """The first thing that is wrong with some options, in a line."""
+    problem = error.errors()[0]
+    name = str(problem["loc"][0])
+    if problem["type"] != "extra_forbidden":
+        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "It should", 1)
+        return f"{name} cannot be {problem['input']!r}. {reason}."
+    if isinstance(problem["input"], dict):
+        return f"Unknown table [{name}]. Options go at the top level."
+    hint = did_you_mean(name, Config.model_fields, "`qventure train --help` lists the options.")
+    return f"Unknown option {name!r}. {hint}"
+
+
+def _checked(options: Mapping[str, Any], where: str = "") -> dict[str, Any]:
+    try:
+        return Config.model_validate(options).model_dump(exclude_unset=True)
+    except ValidationError as error:
+        raise QventureError(where + describe_problem(error)) from None
+
+
+def _read_file(file: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(file.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise QventureError(f"Cannot read {file} as TOML in UTF-8: {error}") from None
+    options = {name.replace("-", "_"): value for name, value in table.items()}
+    if len(options) < len(table):
+        raise QventureError(f"{file} sets an option twice, once with - and once with _.")
+    return _checked(options, where=f"{file}: ")
+
+
+def _preset_options(name: str, task_name: str, pixels: bool) -> dict[str, Any]:
+    if name not in PRESETS:
+        raise QventureError(f"Unknown preset {name!r}. Choose from {', '.join(PRESETS)}.")
+    preset = PRESETS[name]
+    options = _preset_options(preset["extends"], task_name, pixels) if "extends" in preset else {}
+    options |= {key: value for key, value in preset.items() if key in Config.model_fields}
+    options |= preset.get("pixels" if pixels else "vectors", {})
+    if task_name in preset.get("budgets", {}):
+        options["steps"] = preset["budgets"][task_name]
+    return options
+
+
+def _check_together(config: Config) -> None:
+    if config.value_min >= config.value_max:
+        raise QventureError(
+            f"value_min ({config.value_min}) must be below value_max ({config.value_max})."
+        )
+    if config.double != "off" and not config.target_network:
+        raise QventureError("Double DQN needs two networks. Keep target_network, or set double off.")
+    if config.warmup_steps > config.steps:
+        raise QventureError(
+            f"Nothing would be learned: warmup_steps ({config.warmup_steps}) is more than "
+            f"steps ({config.steps})."
+        )

@@ -1,0 +1,26 @@
+"""Independent random streams from one seed."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Stream(IntEnum):
+    """What a stream is for. The values are part of what a seed means, so they never change."""
+
+    TRAINING_ENVS = 0
+    EVALUATION_ENVS = 1
+    EXPLORATION = 2
+    REPLAY = 3
+    NETWORK = 4
+    EVALUATION_ACTIONS = 5
+
+
+def generator(seed: int, stream: Stream) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream,)))
+
+
+def draw_seeds(seed: int, stream: Stream, count: int) -> NDArray[np.int64]:
+    """Seeds that neighbouring runs do not share, below 2**31 because ALE takes a C int."""
+    return generator(seed, stream).integers(2**31, size=count)

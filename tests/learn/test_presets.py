@@ -1,0 +1,74 @@
+from pathlib import Path
+
+import pytest
+
+from qventure import QventureError
+from qventure.learn.config import Config
+from qventure.learn.presets import PRESETS, build_config
+
+
+def build(toml=None, task="pong", **options):
+    file = Path("options.toml") if toml is not None else None
+    if file:
+        file.write_bytes(toml.encode() if isinstance(toml, str) else toml)
+    return build_config(task, pixels=True, file=file, options=options)
+
+
+def test_presets_hold_only_known_options():
+    for preset in PRESETS.values():
+        assert set(preset) - {"extends", "pixels", "vectors", "budgets"} <= set(Config.model_fields)
+
+
+def test_dqn_is_the_plain_agent_and_ddqn_differs_in_one_option():
+    dqn, ddqn = (build(preset=name).model_dump(exclude={"preset"}) for name in ("dqn", "ddqn"))
+    plain = {"encoder": "nature", "frame_size": 84, "hidden_units": 512, "hidden_layers": 1}
+    plain |= {"prioritized": False, "n_step": 1, "loss": "squared", "head": "scalar"}
+    plain |= {"dueling": False, "layer_norm": False, "double": "off", "target_network": True}
+    assert plain.items() <= dqn.items()
+    assert ddqn == dqn | {"double": "on"}
+
+
+def test_only_the_budget_depends_on_the_game():
+    pong, boxing = build(task="pong"), build(task="boxing")
+    assert pong.steps <= 250_000
+    assert pong.model_dump(exclude={"steps"}) == boxing.model_dump(exclude={"steps"})
+
+
+def test_options_beat_the_file_which_beats_the_preset():
+    config = build('preset = "ddqn"\ngamma = 0.5\nn_step = 7', n_step=2)
+    assert (config.double, config.gamma, config.n_step) == ("on", 0.5, 2)
+
+
+def test_a_file_as_windows_saves_it_with_names_as_flags_spell_them():
+    config = build("\ufeffbatch-size = 8\r\nsteps = 1e5\r\ndouble = true\r\n")
+    assert (config.batch_size, config.steps, config.double) == (8, 100_000, "on")
+
+
+def test_a_short_budget_shortens_only_the_phases_that_were_not_set():
+    config = build(steps=1000)
+    assert (config.warmup_steps, config.exploration_steps) == (100, 500)
+    assert build(steps=1000, warmup_steps=900).warmup_steps == 900
+
+
+@pytest.mark.parametrize(
+    ("toml", "options", "message"),
+    [
+        (None, {"gama": 0.9}, "Unknown option 'gama'. Did you mean 'gamma'"),
+        ("learnig_rate = 1", {}, "options.toml: .*Did you mean 'learning_rate'"),
+        ("[train]\ngamma = 0.9", {}, r"Unknown table \[train\]"),
+        ("gamma = 0,9", {}, "Cannot read options.toml .*line 1"),
+        ("gamma = 0.9".encode("utf-16"), {}, "in UTF-8"),
+        ("n-step = 1\nn_step = 2", {}, "twice"),
+        ("gamma = nan", {}, "gamma cannot be nan"),
+        ("n_step = true", {}, "n_step cannot be True"),
+        (None, {"gamma": 1.5}, "gamma cannot be 1.5"),
+        (None, {"head": "c51"}, "'scalar', 'categorical' or 'quantile'"),
+        (None, {"preset": "rainbow"}, "Choose from dqn, ddqn, fast"),
+        (None, {"value_min": 20}, "must be below value_max"),
+        (None, {"preset": "ddqn", "target_network": False}, "needs two networks"),
+        (None, {"steps": 10, "warmup_steps": 20}, "Nothing would be learned"),
+    ],
+)
+def test_a_bad_option_is_named(toml, options, message):
+    with pytest.raises(QventureError, match=message):
+        build(toml, **options)
