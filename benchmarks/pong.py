@@ -13,10 +13,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-import peers
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 
+import peers
 from qventure.envs.atari import AtariTask
 from qventure.envs.interface import Spaces
 from qventure.learn.evaluation import play_episodes

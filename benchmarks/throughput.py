@@ -15,7 +15,6 @@ from functools import partial
 from multiprocessing import get_context
 
 import peers
-
 import qventure
 from qventure.envs.interface import Spaces
 from qventure.learn.config import Config

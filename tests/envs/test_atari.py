@@ -36,7 +36,8 @@ def first_game(envs, action=None):
     for before, step in steps(envs, action):
         game.append((before, step))
         if step.finished[0]:
-            return game
+            break
+    return game
 
 
 def test_scores_are_raw_and_whole():

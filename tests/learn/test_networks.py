@@ -29,9 +29,9 @@ def test_the_plain_network_has_the_published_size():
 def test_the_tuned_layers_compute_ordinary_convolutions(encoder, size):
     network, frames = make_network((4, size, size), encoder=encoder), random_frames(size)
     network.standardise(frames)
-    x = (torch.tensor(frames) - network.centre) * network.scale
+    x = (torch.tensor(frames) - network.centre.permute(2, 0, 1)) * network.scale
     for layer in network.convolutions:
-        x = functional.conv2d(x, layer.weight, layer.bias, layer.stride).relu()
+        x = functional.conv2d(x, layer.weight.permute(0, 3, 1, 2), layer.bias, layer.stride).relu()
     plain = network.output(network.hidden(x.permute(0, 2, 3, 1).flatten(1)))
     tuned = network(torch.tensor(frames))[..., 0]
     assert_close(tuned, plain)

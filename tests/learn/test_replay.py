@@ -60,7 +60,10 @@ class NaiveReplay:
                 total += discount * last["reward"]
                 discount *= 0 if last["dead"] else self.config.gamma
                 if last["dead"] or last["cut"] or taken == self.config.n_step:
-                    yield first["action"], (first["observation"], total, discount, last["successor"])
+                    yield (
+                        first["action"],
+                        (first["observation"], total, discount, last["successor"]),
+                    )
                     break
 
 

@@ -29,7 +29,7 @@ def evaluate(
     total_score = 0.0
     with (
         tuned_torch(threads=1),
-        show_progress(f"Evaluating {task.name}", episodes, "episodes", enabled=progress) as report,
+        show_progress(f"Evaluating {task.name}", episodes, "episodes", progress) as report,
     ):
         for episode in play_episodes(
             task,

@@ -16,7 +16,7 @@ Report = Callable[[int, float | None], None]
 
 
 @contextmanager
-def show_progress(label: str, total: int | None, unit: str, *, enabled: bool) -> Iterator[Report]:
+def show_progress(label: str, total: int | None, unit: str, enabled: bool) -> Iterator[Report]:
     """A bar in a terminal or notebook, and a plain line now and then elsewhere."""
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter

@@ -3,9 +3,11 @@
 import math
 import time
 from collections import deque
+from collections.abc import Iterable
 from statistics import fmean
 
 from qventure.api.agent import to_stored
+from qventure.api.progress import Report
 from qventure.envs.scores import Episode
 from qventure.learn.config import Config
 from qventure.learn.learner import Learner
@@ -31,9 +33,20 @@ class Recorder:
         self._recent: deque[Episode] = deque(maxlen=RECENT_EPISODES)
         self._best_score = -math.inf
         self._steps = 0
-        self.mean_score: float | None = None
+        self._mean_score: float | None = None
 
-    def record(self, tick: Tick) -> None:
+    def follow(self, ticks: Iterable[Tick], show: Report) -> None:
+        try:
+            for tick in ticks:
+                self._record(tick)
+                show(min(tick.steps, self._config.steps), self._mean_score)
+        except KeyboardInterrupt as interruption:
+            self._finish()
+            interruption.add_note(f"The agent so far is saved in {self._run.path}.")
+            raise
+        self._finish()
+
+    def _record(self, tick: Tick) -> None:
         self._steps = tick.steps
         for episode in tick.episodes:
             self._recent.append(episode)
@@ -45,21 +58,21 @@ class Recorder:
                 length=episode.length,
             )
         if tick.episodes:
-            self.mean_score = fmean(episode.score for episode in self._recent)
+            self._mean_score = fmean(episode.score for episode in self._recent)
         if self._ends_one_of(PROGRESS_ROWS):
             self._write_progress(tick)
             self._keep_if_best()
         if self._ends_one_of(self._config.snapshots):
-            self.save(str(tick.steps), "latest")
+            self._save(str(tick.steps), "latest")
 
-    def save(self, *names: str) -> None:
+    def _save(self, *names: str) -> None:
         agent = to_stored(self._learner.network, self._steps, self._seconds())
         for name in names:
             self._run.save_agent(name, agent)
 
-    def finish(self) -> None:
+    def _finish(self) -> None:
         # With too few episodes to judge by, the latest agent is the best guess.
-        self.save("latest", *(["best"] if self._best_score == -math.inf else []))
+        self._save("latest", *(["best"] if self._best_score == -math.inf else []))
 
     def _seconds(self) -> float:
         return round(time.perf_counter() - self._started, 3)
@@ -71,11 +84,11 @@ class Recorder:
 
     def _keep_if_best(self) -> None:
         # A mean of the first few episodes could be luck that no later mean would beat.
-        if self.mean_score is None or len(self._recent) < RECENT_EPISODES:
+        if self._mean_score is None or len(self._recent) < RECENT_EPISODES:
             return
-        if self.mean_score >= self._best_score:
-            self._best_score = self.mean_score
-            self.save("best")
+        if self._mean_score >= self._best_score:
+            self._best_score = self._mean_score
+            self._save("best")
 
     def _write_progress(self, tick: Tick) -> None:
         learner, seconds = self._learner, self._seconds()
@@ -84,7 +97,7 @@ class Recorder:
             tick.steps,
             seconds=seconds,
             steps_per_second=tick.steps / seconds,
-            mean_score=self.mean_score,
+            mean_score=self._mean_score,
             mean_length=fmean(episode.length for episode in self._recent) if self._recent else None,
             epsilon=tick.epsilon,
             learning_rate=tick.learning_rate,

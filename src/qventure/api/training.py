@@ -1,7 +1,8 @@
 """Trains an agent into a run folder."""
 
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from qventure.envs.names import EnvLike, find_task
 from qventure.learn import hardware
 from qventure.learn.config import Config
 from qventure.learn.learner import Learner
-from qventure.learn.loop import training_loop
+from qventure.learn.loop import Tick, training_loop
 from qventure.learn.presets import build_config
 from qventure.learn.replay import Replay
 from qventure.runs.curve import draw_curve
@@ -41,23 +42,31 @@ def train(
     file = Path(config).expanduser() if config else None
     settings = build_config(task.name, pixels=task.pixels, file=file, options=options)
     settings = hardware.fit_to_machine(settings, pixels=task.pixels)
-    run = _learn(task, settings, Path(out).expanduser() if out else None, progress)
+    started = time.perf_counter()
+    with ExitStack() as outputs:
+        with _set_up(task, settings) as (learner, ticks):
+            # Made last, so that a refused run leaves no folder behind.
+            folder = Path(out).expanduser() if out else None
+            run = RunFolder.create(folder, task.name, task.protocol, settings.model_dump())
+            metrics = outputs.enter_context(closing(MetricsWriter(run)))
+            recorder = Recorder(run, metrics, learner, settings, started)
+            with show_progress(f"Training {task.name}", settings.steps, "steps", progress) as show:
+                recorder.follow(ticks, show)
 
-    agent = load(run.path)
-    agent.trained_on = task
-    if settings.eval_episodes:
-        agent.evaluation = evaluate(
-            agent, settings.eval_episodes, threads=settings.threads, progress=progress
-        )
-        run.save_evaluation(agent.evaluation.as_dict())
-        with closing(MetricsWriter(run)) as metrics:
+        agent = load(run.path)
+        agent.trained_on = task
+        if settings.eval_episodes:
+            agent.evaluation = evaluate(
+                agent, settings.eval_episodes, threads=settings.threads, progress=progress
+            )
+            run.save_evaluation(agent.evaluation.as_dict())
             metrics.write("evaluation", agent.steps, evaluation_mean=agent.evaluation.mean)
     draw_curve(run, task.protocol)
     return agent
 
 
-def _learn(task: Task, config: Config, out: Path | None, progress: bool) -> RunFolder:
-    started = time.perf_counter()
+@contextmanager
+def _set_up(task: Task, config: Config) -> Iterator[tuple[Learner, Iterator[Tick]]]:
     threads = hardware.plan_threads(config, pixels=task.pixels)
     seeds = draw_seeds(config.seed, Stream.TRAINING_ENVS, config.envs)
     with (
@@ -67,20 +76,4 @@ def _learn(task: Task, config: Config, out: Path | None, progress: bool) -> RunF
         hardware.check_replay_fits(config, envs.spaces)
         replay = Replay(envs.spaces, config, generator(config.seed, Stream.REPLAY))
         learner = Learner(config, envs.spaces)
-        # Made last, so that a refused run leaves no folder behind.
-        run = RunFolder.create(out, task.name, task.protocol, config.model_dump())
-        with (
-            closing(MetricsWriter(run)) as metrics,
-            show_progress(f"Training {task.name}", config.steps, "steps", enabled=progress) as show,
-        ):
-            recorder = Recorder(run, metrics, learner, config, started)
-            try:
-                for tick in training_loop(envs, learner, replay, config):
-                    recorder.record(tick)
-                    show(min(tick.steps, config.steps), recorder.mean_score)
-            except KeyboardInterrupt as interruption:
-                recorder.finish()
-                interruption.add_note(f"The agent so far is saved in {run.path}.")
-                raise
-            recorder.finish()
-    return run
+        yield learner, training_loop(envs, learner, replay, config)

@@ -41,7 +41,7 @@ def watch(
     with (
         closing(task.film(env_seed, frame_size=agent.spaces.frame_size)) as filmed,
         tuned_torch(threads=1),
-        show_progress(f"Filming {task.name}", None, "steps", enabled=progress) as report,
+        show_progress(f"Filming {task.name}", None, "steps", progress) as report,
     ):
         agent.spaces.require_same(filmed.spaces, task.name)
         path.parent.mkdir(parents=True, exist_ok=True)

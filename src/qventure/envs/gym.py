@@ -91,7 +91,7 @@ class GymBatch:
             successors[row], rewards[row], terminated[row], truncated[row], _ = env.step(action)
         self._before_restarts()
         observations = successors.copy()
-        for row in (terminated | truncated).nonzero()[0]:
+        for row in (terminated | truncated).nonzero()[0].tolist():
             observations[row] = self._envs[row].reset()[0]
         return Step(observations, successors, rewards, terminated, truncated, life_lost)
 

@@ -67,7 +67,9 @@ def play(envs: EnvBatch, policy: Policy, seed: int) -> Iterator[tuple[Actions, S
         actions = policy(observations)
         if envs.spaces.pixels:
             nudged = (idle_steps >= IDLE_STEPS) & (rng.random(len(actions)) < IDLE_EPSILON)
-            actions = np.where(nudged, rng.integers(envs.spaces.actions, size=len(actions)), actions)
+            actions = np.where(
+                nudged, rng.integers(envs.spaces.actions, size=len(actions)), actions
+            )
         envs.send(actions)
         step = envs.receive()
         idle_steps = np.where((step.rewards != 0) | step.finished, 0, idle_steps + 1)

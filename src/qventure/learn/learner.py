@@ -1,6 +1,7 @@
 """One learner for every variant: it turns a batch of transitions into a gradient step."""
 
 import math
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor
@@ -8,6 +9,7 @@ from torch import Tensor
 from qventure.envs.interface import Observations, Spaces
 from qventure.errors import QventureError
 from qventure.learn import losses, targets
+from qventure.learn.adam import Adam
 from qventure.learn.config import Config
 from qventure.learn.networks import Architecture, QNetwork
 from qventure.learn.replay import Batch, Floats
@@ -25,10 +27,16 @@ class Learner:
             torch.default_generator.manual_seed(int(draw_seeds(config.seed, Stream.NETWORK, 1)[0]))
             self.network = QNetwork(Architecture.of(config, spaces)).to(self._device)
         self._weights = list(self.network.parameters())
-        self._optimizer = torch.optim.Adam(self._weights, config.learning_rate, fused=True)
+        self._adam = Adam(self._weights)
         self._make_copies()
         self.updates = 0
-        self.loss = self.mean_q = math.nan
+        self.loss = math.nan
+        self._last_predicted = torch.empty(0)
+
+    @property
+    def mean_q(self) -> float:
+        """The mean value of the actions in the last batch."""
+        return self.online.values(self._last_predicted).mean().item()
 
     def standardise(self, observations: Observations) -> None:
         self.network.standardise(observations)
@@ -50,9 +58,8 @@ class Learner:
                 f"The loss became {self.loss} at update {self.updates + 1}. Check that the "
                 "observations and rewards are finite, or lower learning_rate."
             )
-        self.mean_q = self.online.values(predicted.detach()).mean().item()
-        torch.autograd.backward(loss)
-        self._step(learning_rate)
+        self._last_predicted = predicted.detach()
+        self._step(loss, learning_rate)
         return errors.cpu().numpy()
 
     def _make_copies(self) -> None:
@@ -87,20 +94,16 @@ class Learner:
             loss = losses.huber_loss if self._config.loss == "huber" else losses.squared_loss
         return loss(predicted, target), (target - predicted.detach()).mean(1).abs()
 
-    @torch.no_grad()
-    def _step(self, learning_rate: float) -> None:
-        pairs = list(zip(self._weights, self._online_weights, strict=True))
-        for weight, working in pairs:
-            assert working.grad is not None
-            gradient, working.grad = working.grad, None
-            weight.grad = gradient.float()
-        self._optimizer.param_groups[0]["lr"] = learning_rate
-        self._optimizer.step()
-        for weight, working in pairs:
-            weight.grad = None
-            if working is not weight:
-                working.copy_(weight)
+    def _step(self, loss: Tensor, learning_rate: float) -> None:
+        self._adam.step(torch.autograd.grad(loss, self._online_weights), learning_rate)
         self.updates += 1
+        if self.online is not self.network:
+            _copy(self._weights, into=self._online_weights)
         if self.target is not self.online and self.updates % self._config.target_every == 0:
-            for lagging, working in zip(self.target.parameters(), self._online_weights, strict=True):
-                lagging.copy_(working)
+            _copy(self._online_weights, into=self.target.parameters())
+
+
+@torch.no_grad()
+def _copy(weights: Iterable[Tensor], into: Iterable[Tensor]) -> None:
+    for source, destination in zip(weights, into, strict=True):
+        destination.copy_(source)

@@ -18,10 +18,10 @@ def categorical_loss(logits: Tensor, target: Tensor) -> Tensor:
     return functional.kl_div(logits.log_softmax(1), target, reduction="none").sum(1)
 
 
-def quantile_loss(quantiles: Tensor, target: Tensor) -> Tensor:
+def quantile_loss(predicted: Tensor, target: Tensor) -> Tensor:
     """The quantile Huber loss: summed over the quantiles, averaged over the target's samples."""
-    count = quantiles.shape[1]
-    levels = (torch.arange(count, device=quantiles.device)[:, None] + 0.5) / count
-    predicted, samples = torch.broadcast_tensors(quantiles[:, :, None], target[:, None, :])
-    tilts = torch.where(samples < predicted, 1 - levels, levels)
-    return (tilts * functional.huber_loss(predicted, samples, reduction="none")).mean(2).sum(1)
+    count = predicted.shape[1]
+    levels = (torch.arange(count, device=predicted.device)[:, None] + 0.5) / count
+    quantiles, samples = torch.broadcast_tensors(predicted[:, :, None], target[:, None, :])
+    tilts = torch.where(samples < quantiles, 1 - levels, levels)
+    return (tilts * functional.huber_loss(quantiles, samples, reduction="none")).mean(2).sum(1)

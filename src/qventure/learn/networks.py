@@ -77,7 +77,9 @@ class FoldedConvolution(nn.Module):
         _, height, width, channels = x.shape
         if spare := width % self.stride:
             x = x[:, :, :-spare]  # no window reaches these, as kernels are whole strides wide
-        return x.reshape(-1, height, width // self.stride, channels * self.stride).permute(0, 3, 1, 2)
+        return x.reshape(-1, height, width // self.stride, channels * self.stride).permute(
+            0, 3, 1, 2
+        )
 
 
 class QNetwork(nn.Module):

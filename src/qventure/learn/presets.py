@@ -41,7 +41,9 @@ def describe_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     name = str(problem["loc"][0])
     if problem["type"] != "extra_forbidden":
-        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "It should", 1)
+        reason = (
+            problem["msg"].removeprefix("Value error, ").replace("Input should", "It should", 1)
+        )
         return f"{name} cannot be {problem['input']!r}. {reason}."
     if isinstance(problem["input"], dict):
         return f"Unknown table [{name}]. Options go at the top level."
@@ -85,7 +87,9 @@ def _check_together(config: Config) -> None:
             f"value_min ({config.value_min}) must be below value_max ({config.value_max})."
         )
     if config.double != "off" and not config.target_network:
-        raise QventureError("Double DQN needs two networks. Keep target_network, or set double off.")
+        raise QventureError(
+            "Double DQN needs two networks. Keep target_network, or set double off."
+        )
     if config.warmup_steps > config.steps:
         raise QventureError(
             f"Nothing would be learned: warmup_steps ({config.warmup_steps}) is more than "

@@ -117,7 +117,7 @@ def reading(file: Path) -> Iterator[None]:
 def _check_format(found: int, file: Path) -> None:
     if found > FORMAT_VERSION:
         raise QventureError(
-            f"{file} has format {found}, and this qventure reads up to {FORMAT_VERSION}. Upgrade it."
+            f"{file} has format {found}, and this version reads up to {FORMAT_VERSION}. Upgrade it."
         )
 
 

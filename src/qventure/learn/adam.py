@@ -1,0 +1,39 @@
+"""Adam for a network that may compute in a narrower type than its weights are kept in."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+
+class Adam:
+    """Calls the fused kernel behind `torch.optim.Adam(fused=True)` directly.
+
+    That class imports the compiler stack, which takes seconds, and for a small network its
+    bookkeeping takes as long as the step.
+    """
+
+    def __init__(self, weights: Iterable[Tensor]) -> None:
+        self._weights = [weight.detach() for weight in weights]
+        self._means = [torch.zeros_like(weight) for weight in self._weights]
+        self._squares = [torch.zeros_like(weight) for weight in self._weights]
+        self._steps = torch.zeros((), device=self._weights[0].device)
+
+    def step(self, gradients: Iterable[Tensor], learning_rate: float) -> None:
+        self._steps += 1
+        torch._fused_adam_(
+            self._weights,
+            # The kernel walks memory in order, so a gradient must be laid out like its weight.
+            [gradient.float().contiguous() for gradient in gradients],
+            self._means,
+            self._squares,
+            [],
+            [self._steps] * len(self._weights),
+            lr=learning_rate,
+            beta1=0.9,
+            beta2=0.999,
+            weight_decay=0.0,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )
