@@ -8,7 +8,7 @@ def test_steps_equal_pytorchs_whatever_the_gradients_layout_and_type():
     torch.manual_seed(0)
     ours = [torch.randn(3, 5), torch.randn(4)]
     theirs = [weight.clone() for weight in ours]
-    adam, reference = Adam(ours), torch.optim.Adam(theirs, lr=0.1)
+    adam, reference = Adam(ours, 0.9), torch.optim.Adam(theirs, lr=0.1, betas=(0.9, 0.9))
     for _ in range(5):
         gradients = [torch.randn(5, 3).T, torch.randn(4).bfloat16()]
         adam.step(gradients, 0.1)

@@ -36,6 +36,7 @@ def batch_of(returns, weights=(1.0,)):
         ({"double": "on"}, 20),  # its value of the online network's choice
         ({"double": "reversed"}, 4),  # the online network's value of the target's choice
         ({"target_network": False}, 8),
+        ({"advantage_learning": 0.5}, 34),  # half of the gap from 2 to 8, undoing the discount
     ],
 )
 def test_which_network_chooses_and_which_values(options, next_value):

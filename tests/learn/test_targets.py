@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from torch import tensor
 from torch.testing import assert_close
 
-from qventure.learn.targets import bellman_target, bootstrap_atoms, categorical_target
+from qventure.learn.targets import bellman_target, bootstrap_atoms, categorical_target, widen_gaps
 
 SUPPORT = tensor([-1.0, 0.0, 1.0, 2.0])
 
@@ -19,6 +19,11 @@ def test_the_chooser_picks_and_the_evaluator_values():
 def test_scalar_target():
     target = bellman_target(tensor([1.0, -2.0]), tensor([0.5, 0.0]), tensor([[6.0], [99.0]]))
     assert_close(target, tensor([[4.0], [-2.0]]))
+
+
+def test_advantage_learning_lowers_all_but_the_best_action():
+    values = tensor([[1.0, 9.0, 5.0], [7.0, -3.0, 2.0]])
+    assert_close(widen_gaps(tensor([3.0, 3.0]), values, tensor([2, 0]), 0.25), tensor([2.0, 3.0]))
 
 
 def test_quantile_target_moves_every_quantile():

@@ -13,7 +13,8 @@ class Adam:
     bookkeeping takes as long as the step.
     """
 
-    def __init__(self, weights: Iterable[Tensor]) -> None:
+    def __init__(self, weights: Iterable[Tensor], beta2: float) -> None:
+        self._beta2 = beta2
         self._weights = [weight.detach() for weight in weights]
         self._means = [torch.zeros_like(weight) for weight in self._weights]
         self._squares = [torch.zeros_like(weight) for weight in self._weights]
@@ -31,7 +32,7 @@ class Adam:
             [self._steps] * len(self._weights),
             lr=learning_rate,
             beta1=0.9,
-            beta2=0.999,
+            beta2=self._beta2,
             weight_decay=0.0,
             eps=1e-8,
             amsgrad=False,

@@ -85,6 +85,9 @@ class Config(BaseModel):
     double: Annotated[Double, BeforeValidator(_switch_to_word)] = "off"
     """Double DQN. on: the online network picks the next action and the target network values it.
     reversed: the other way round."""
+    advantage_learning: Real = Field(0.0, ge=0, lt=1)
+    """Share of an action's gap to the best one that is taken from its target. Wider gaps make
+    the greedy policy less sensitive to errors."""
     loss: Literal["squared", "huber"] = "squared"
     """Loss of a scalar head."""
 
@@ -105,6 +108,8 @@ class Config(BaseModel):
     """Agent steps for each update."""
     learning_rate: Real = Field(1e-4, gt=0)
     """Adam's step size."""
+    adam_beta2: Real = Field(0.999, gt=0, lt=1)
+    """How slowly Adam forgets the size of past gradients."""
     decay_fraction: Fraction = 0.0
     """Last part of the run, over which the learning rate falls to zero."""
     final_epsilon: Fraction = 0.01

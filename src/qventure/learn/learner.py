@@ -27,7 +27,7 @@ class Learner:
             torch.default_generator.manual_seed(int(draw_seeds(config.seed, Stream.NETWORK, 1)[0]))
             self.network = QNetwork(Architecture.of(config, spaces)).to(self._device)
         self._weights = list(self.network.parameters())
-        self._adam = Adam(self._weights)
+        self._adam = Adam(self._weights, config.adam_beta2)
         self._make_copies()
         self.updates = 0
         self.loss = math.nan
@@ -49,7 +49,11 @@ class Learner:
         )
         with torch.no_grad():
             next_atoms = self._bootstrap(successors)
-        predicted = targets.take_actions(self.online(observations), actions)
+        outputs = self.online(observations)
+        if share := self._config.advantage_learning:
+            values = self.online.values(outputs.detach())
+            returns = targets.widen_gaps(returns, values, actions, share)
+        predicted = targets.take_actions(outputs, actions)
         row_losses, errors = self._compare(predicted, returns, discounts, next_atoms)
         loss = row_losses @ weights / len(weights)
         self.loss = loss.item()

@@ -19,6 +19,12 @@ def bootstrap_atoms(chooser_values: Tensor, evaluator_outputs: Tensor) -> Tensor
     return take_actions(evaluator_outputs, chooser_values.argmax(1))
 
 
+def widen_gaps(returns: Tensor, values: Tensor, actions: Tensor, share: float) -> Tensor:
+    """Advantage learning: take from each return a share of its action's gap to the best one."""
+    gaps = values.amax(1) - values.gather(1, actions[:, None]).squeeze(1)
+    return returns.sub(gaps, alpha=share)
+
+
 def bellman_target(returns: Tensor, discounts: Tensor, next_atoms: Tensor) -> Tensor:
     """The target of a scalar or quantile head."""
     return torch.addcmul(returns[:, None], discounts[:, None], next_atoms)
