@@ -35,10 +35,9 @@ def peer_rate(config: Config, threads: int) -> float:
     return (model.num_timesteps - UNTIMED_STEPS) / (time.perf_counter() - started)
 
 
-def our_rate(config: Config, precision: str) -> float:
-    options = config.model_dump() | {"precision": precision}
+def our_rate(config: Config) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        agent = qventure.train("pong", out=folder, progress=False, **options)
+        agent = qventure.train("pong", out=folder, progress=False, **config.model_dump())
         rows = read_metrics(RunFolder.open(agent.run), "progress")
     first, *_, last = (row for row in rows if row["steps"] >= UNTIMED_STEPS)
     return (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"])
@@ -60,10 +59,7 @@ def main() -> None:
     options |= {"warmup_steps": 320, "exploration_steps": 320, "eval_episodes": 0, "snapshots": 0}
     config = build_config("pong", pixels=True, file=None, options=options)
 
-    sides: dict[str, Callable[[], float]] = {
-        "qventure": partial(our_rate, config, "auto"),
-        "qventure, float32": partial(our_rate, config, "float32"),
-    }
+    sides: dict[str, Callable[[], float]] = {"qventure": partial(our_rate, config)}
     for threads in sorted({1, CORES}):
         sides[f"Stable-Baselines3, threads={threads}"] = partial(peer_rate, config, threads)
     rates: dict[str, list[float]] = {name: [] for name in sides}
@@ -73,7 +69,7 @@ def main() -> None:
                 rates[name].append(process.submit(measure).result())
 
     medians = {name: statistics.median(values) for name, values in rates.items()}
-    best_peer = max(rate for name, rate in medians.items() if not name.startswith("qventure"))
+    best_peer = max(rate for name, rate in medians.items() if name != "qventure")
     for name, median in medians.items():
         each = ", ".join(f"{rate:.0f}" for rate in rates[name])
         print(f"{name}: {median:.0f} steps/s ({each}), {median / best_peer:.2f} x the best peer")

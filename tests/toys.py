@@ -110,7 +110,7 @@ class Recall:
 def learn(open_envs, *, pixels=False, **options):
     """Run the training loop with no run folder. `open_envs` takes the config."""
     config = build_config("toy", pixels=pixels, file=None, options={"device": "cpu"} | options)
-    config = fit_to_machine(config, pixels=pixels)
+    config = fit_to_machine(config)
     with closing(open_envs(config)) as envs, tuned_torch(1):
         learner = Learner(config, envs.spaces)
         replay = Replay(envs.spaces, config, np.random.default_rng(config.seed))

@@ -4,15 +4,15 @@ from torch.testing import assert_close
 from qventure.learn.adam import Adam
 
 
-def test_steps_equal_pytorchs_whatever_the_gradients_layout_and_type():
+def test_steps_equal_pytorchs_whatever_the_gradients_layout():
     torch.manual_seed(0)
     ours = [torch.randn(3, 5), torch.randn(4)]
     theirs = [weight.clone() for weight in ours]
     adam, reference = Adam(ours, 0.9), torch.optim.Adam(theirs, lr=0.1, betas=(0.9, 0.9))
     for _ in range(5):
-        gradients = [torch.randn(5, 3).T, torch.randn(4).bfloat16()]
+        gradients = [torch.randn(5, 3).T, torch.randn(4)]
         adam.step(gradients, 0.1)
         for weight, gradient in zip(theirs, gradients, strict=True):
-            weight.grad = gradient.float()
+            weight.grad = gradient
         reference.step()
     assert_close(ours, theirs)

@@ -35,12 +35,12 @@ def test_a_containers_limit_counts(monkeypatch, tmp_path):
 def test_a_gpu_is_taken_when_present(monkeypatch, cuda, mps, device):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert hardware.fit_to_machine(Config(), pixels=True).device == device
+    assert hardware.fit_to_machine(Config()).device == device
 
 
 def test_a_missing_device_is_refused():
     with pytest.raises(QventureError, match="no device 'cuda:99'"):
-        hardware.fit_to_machine(Config(device="cuda:99"), pixels=True)
+        hardware.fit_to_machine(Config(device="cuda:99"))
 
 
 def test_the_callers_settings_come_back():

@@ -12,7 +12,7 @@ from qventure.learn.replay import Batch
 
 
 def make_learner(**options):
-    defaults = {"device": "cpu", "precision": "float32", "hidden_units": 4}
+    defaults = {"device": "cpu", "hidden_units": 4}
     return Learner(Config(**defaults | options), Spaces((1,), actions=3))
 
 
@@ -42,7 +42,7 @@ def batch_of(returns, weights=(1.0,)):
 def test_which_network_chooses_and_which_values(options, next_value):
     learner = make_learner(**options)
     fix_outputs(learner.target, [10.0, 20.0, 40.0])
-    fix_outputs(learner.online, [2.0, 8.0, 4.0])
+    fix_outputs(learner.network, [2.0, 8.0, 4.0])
     (error,) = learner.update(batch_of([1.0]), 1e-3)
     assert error == 1 + 0.5 * next_value - 2
     assert learner.loss == error**2
@@ -51,7 +51,7 @@ def test_which_network_chooses_and_which_values(options, next_value):
 def test_a_quantile_head_bootstraps_from_the_best_mean():
     learner = make_learner(head="quantile", atoms=2)
     fix_outputs(learner.target, [[-20.0, 9.0], [-1.0, 6.0], [2.0, 2.0]])
-    fix_outputs(learner.online, [[0.0, 2.0], [7.0, 7.0], [9.0, 9.0]])
+    fix_outputs(learner.network, [[0.0, 2.0], [7.0, 7.0], [9.0, 9.0]])
     learner.update(batch_of([1.0]), 1e-3)
     assert learner.loss == pytest.approx(1.140625)  # quantiles 0 and 2 against 0.5 and 4
 
@@ -59,7 +59,7 @@ def test_a_quantile_head_bootstraps_from_the_best_mean():
 def test_a_categorical_head_bootstraps_from_the_best_mean():
     learner = make_learner(head="categorical", atoms=3, value_min=0, value_max=4)
     fix_outputs(learner.target, np.log([[0.6, 0.1, 0.3], [0.2, 0.6, 0.2], [0.1, 0.8, 0.05]]))
-    fix_outputs(learner.online, np.log([[0.25, 0.25, 0.5]] * 3))
+    fix_outputs(learner.network, np.log([[0.25, 0.25, 0.5]] * 3))
     learner.update(batch_of([1.0]), 1e-3)
     # Action 1's atoms land on 1, 2 and 3, which gives 0.1, 0.8 and 0.1.
     expected = 0.1 * math.log(0.4) + 0.8 * math.log(3.2) + 0.1 * math.log(0.2)
@@ -68,20 +68,19 @@ def test_a_categorical_head_bootstraps_from_the_best_mean():
 
 def test_importance_weights_scale_each_loss():
     learner = make_learner(target_network=False)
-    fix_outputs(learner.online, [0.0, 0.0, 0.0])
+    fix_outputs(learner.network, [0.0, 0.0, 0.0])
     errors = learner.update(batch_of([2.0, -4.0], weights=[1.5, 0.5]), 1e-3)
     assert errors.tolist() == [2, 4]
     assert learner.loss == (1.5 * 4 + 0.5 * 16) / 2
 
 
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-def test_the_target_network_is_copied_on_time(precision):
-    learner = make_learner(target_every=3, precision=precision)
+def test_the_target_network_is_copied_on_time():
+    learner = make_learner(target_every=3)
     in_step = []
     for _ in range(7):
         learner.update(batch_of([5.0]), 0.1)
         pairs = zip(learner.target.parameters(), learner.network.parameters(), strict=True)
-        in_step.append(all(torch.equal(copy, weight.to(copy.dtype)) for copy, weight in pairs))
+        in_step.append(all(torch.equal(copy, weight) for copy, weight in pairs))
     assert in_step == [False, False, True, False, False, True, False]
 
 

@@ -32,19 +32,17 @@ def assert_opens_the_lock(learner, gamma):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_each_preset_learns_from_vectors(preset):
-    learner, _ = learn(batch_of(Lock), preset=preset, steps=12_000)
+    # A short replay forgets the random play, which lowers n-step returns.
+    learner, _ = learn(batch_of(Lock), preset=preset, steps=12_000, replay_size=3000)
     assert_opens_the_lock(learner, gamma=0.99)
 
 
-@pytest.mark.parametrize(
-    ("preset", "precision"), [(preset, "float32") for preset in PRESETS] + [("fast", "auto")]
-)
-def test_each_preset_learns_from_pixels(preset, precision):
+@pytest.mark.parametrize("preset", PRESETS)
+def test_each_preset_learns_from_pixels(preset):
     _, ticks = learn(
         lambda config: Recall(config.envs, config.frame_size),
         pixels=True,
         preset=preset,
-        precision=precision,
         steps=960,
         replay_size=1000,
     )
@@ -60,7 +58,6 @@ def test_each_preset_learns_from_pixels(preset, precision):
         {"head": "quantile", "atoms": 8, "dueling": True, "double": "on", "prioritized": True},
         {"head": "categorical", "dueling": True, "double": "reversed", "n_step": 2},
         {"target_network": False},
-        {"precision": "bfloat16", "hidden_units": 32},
     ],
     ids=str,
 )

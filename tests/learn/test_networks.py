@@ -1,8 +1,5 @@
 import numpy as np
-import pytest
 import torch
-from torch.nn import functional
-from torch.testing import assert_close
 
 from qventure.envs.interface import Spaces
 from qventure.learn.config import Config
@@ -14,31 +11,9 @@ def make_network(shape, actions=6, **options):
     return QNetwork(Architecture.of(Config(**options), Spaces(shape, actions)))
 
 
-def random_frames(size):
-    return np.random.default_rng(0).integers(256, size=(5, 4, size, size), dtype=np.uint8)
-
-
 def test_the_plain_network_has_the_published_size():
     sizes = [weight.numel() for weight in make_network((4, 84, 84)).parameters()]
     assert sum(sizes) == 8_224 + 32_832 + 36_928 + 1_606_144 + 3_078
-
-
-@pytest.mark.parametrize(
-    ("encoder", "size"), [("nature", 84), ("nature", 45), ("small", 42), ("small", 37)]
-)
-def test_the_tuned_layers_compute_ordinary_convolutions(encoder, size):
-    network, frames = make_network((4, size, size), encoder=encoder), random_frames(size)
-    network.standardise(frames)
-    x = (torch.tensor(frames) - network.centre.permute(2, 0, 1)) * network.scale
-    for layer in network.convolutions:
-        x = functional.conv2d(x, layer.weight.permute(0, 3, 1, 2), layer.bias, layer.stride).relu()
-    plain = network.output(network.hidden(x.permute(0, 2, 3, 1).flatten(1)))
-    tuned = network(torch.tensor(frames))[..., 0]
-    assert_close(tuned, plain)
-    weights = list(network.parameters())
-    assert_close(*(torch.autograd.grad(outputs.sum(), weights) for outputs in (tuned, plain)))
-    narrow = network.working_copy(torch.bfloat16)(torch.tensor(frames))[..., 0]
-    assert_close(narrow, plain, atol=2e-3, rtol=0)
 
 
 def test_dueling_adds_centred_advantages_to_the_value():

@@ -41,7 +41,7 @@ def train(
     task = find_task(env)
     file = Path(config).expanduser() if config else None
     settings = build_config(task.name, pixels=task.pixels, file=file, options=options)
-    settings = hardware.fit_to_machine(settings, pixels=task.pixels)
+    settings = hardware.fit_to_machine(settings)
     started = time.perf_counter()
     with ExitStack() as outputs:
         with _set_up(task, settings) as (learner, ticks):

@@ -1,4 +1,4 @@
-"""Adam for a network that may compute in a narrower type than its weights are kept in."""
+"""Adam, without the overheads of `torch.optim`."""
 
 from collections.abc import Iterable
 
@@ -25,7 +25,7 @@ class Adam:
         torch._fused_adam_(
             self._weights,
             # The kernel walks memory in order, so a gradient must be laid out like its weight.
-            [gradient.float().contiguous() for gradient in gradients],
+            [gradient.contiguous() for gradient in gradients],
             self._means,
             self._squares,
             [],

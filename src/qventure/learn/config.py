@@ -41,8 +41,6 @@ class Config(BaseModel):
     """Cores to use. The default is all of them."""
     device: str = "auto"
     """cpu, cuda, cuda:N or mps. The default, auto, takes a GPU if there is one."""
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """Arithmetic of the hidden layers. auto is bfloat16 for pixels on a CPU with AMX."""
 
     envs: Count = Field(16, le=1024)
     """Environments played side by side."""

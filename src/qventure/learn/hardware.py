@@ -1,4 +1,4 @@
-"""Fits a run to the machine: device, precision, threads and memory."""
+"""Fits a run to the machine: device, threads and memory."""
 
 import ctypes
 import os
@@ -30,15 +30,10 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def fit_to_machine(config: Config, *, pixels: bool) -> Config:
+def fit_to_machine(config: Config) -> Config:
     """Replace each automatic choice by what it means here, so that the run records it."""
-    device = _find_device(config.device)
-    precision = config.precision
-    if precision == "auto":
-        has_amx = torch.cpu.get_capabilities().get("amx_bf16", False)
-        precision = "bfloat16" if pixels and device == "cpu" and has_amx else "float32"
     threads = config.threads or usable_cores()
-    return config.model_copy(update={"device": device, "precision": precision, "threads": threads})
+    return config.model_copy(update={"device": _find_device(config.device), "threads": threads})
 
 
 def plan_threads(config: Config, *, pixels: bool) -> ThreadPlan:

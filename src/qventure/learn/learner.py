@@ -1,7 +1,7 @@
 """One learner for every variant: it turns a batch of transitions into a gradient step."""
 
+import copy
 import math
-from collections.abc import Iterable
 
 import torch
 from torch import Tensor
@@ -17,18 +17,15 @@ from qventure.seeding import Stream, draw_seeds
 
 
 class Learner:
-    """Adam steps the float32 `network`. Its `online` copy, perhaps narrower, does the work."""
-
     def __init__(self, config: Config, spaces: Spaces) -> None:
         self._config = config
         self._device = torch.device(config.device)
-        self._dtype: torch.dtype = getattr(torch, config.precision)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(draw_seeds(config.seed, Stream.NETWORK, 1)[0]))
             self.network = QNetwork(Architecture.of(config, spaces)).to(self._device)
         self._weights = list(self.network.parameters())
         self._adam = Adam(self._weights, config.adam_beta2)
-        self._make_copies()
+        self.target = copy.deepcopy(self.network) if config.target_network else self.network
         self.updates = 0
         self.loss = math.nan
         self._last_predicted = torch.empty(0)
@@ -36,11 +33,11 @@ class Learner:
     @property
     def mean_q(self) -> float:
         """The mean value of the actions in the last batch."""
-        return self.online.values(self._last_predicted).mean().item()
+        return self.network.values(self._last_predicted).mean().item()
 
     def standardise(self, observations: Observations) -> None:
         self.network.standardise(observations)
-        self._make_copies()
+        self._refresh_target()
 
     def update(self, batch: Batch, learning_rate: float) -> Floats:
         """Take one step, and return each transition's error for its priority."""
@@ -49,9 +46,9 @@ class Learner:
         )
         with torch.no_grad():
             next_atoms = self._bootstrap(successors)
-        outputs = self.online(observations)
+        outputs = self.network(observations)
         if share := self._config.advantage_learning:
-            values = self.online.values(outputs.detach())
+            values = self.network.values(outputs.detach())
             returns = targets.widen_gaps(returns, values, actions, share)
         predicted = targets.take_actions(outputs, actions)
         row_losses, errors = self._compare(predicted, returns, discounts, next_atoms)
@@ -66,28 +63,20 @@ class Learner:
         self._step(loss, learning_rate)
         return errors.cpu().numpy()
 
-    def _make_copies(self) -> None:
-        narrow = self._dtype != torch.float32
-        self.online = self.network.working_copy(self._dtype) if narrow else self.network
-        self._online_weights = list(self.online.parameters())
-        self.target = self.online
-        if self._config.target_network:
-            self.target = self.network.working_copy(self._dtype).requires_grad_(False)
-
     def _bootstrap(self, successors: Tensor) -> Tensor:
         chooser = evaluator = self.target(successors)
         if self._config.double == "on":
-            chooser = self.online(successors)
+            chooser = self.network(successors)
         elif self._config.double == "reversed":
-            evaluator = self.online(successors)
-        return targets.bootstrap_atoms(self.online.values(chooser), evaluator)
+            evaluator = self.network(successors)
+        return targets.bootstrap_atoms(self.network.values(chooser), evaluator)
 
     def _compare(
         self, predicted: Tensor, returns: Tensor, discounts: Tensor, next_atoms: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Each transition's loss and error."""
         if self._config.head == "categorical":
-            support = self.online.support
+            support = self.network.support
             target = targets.categorical_target(returns, discounts, next_atoms.softmax(1), support)
             row_losses = losses.categorical_loss(predicted, target)
             return row_losses, row_losses.detach().abs()
@@ -99,15 +88,11 @@ class Learner:
         return loss(predicted, target), (target - predicted.detach()).mean(1).abs()
 
     def _step(self, loss: Tensor, learning_rate: float) -> None:
-        self._adam.step(torch.autograd.grad(loss, self._online_weights), learning_rate)
+        self._adam.step(torch.autograd.grad(loss, self._weights), learning_rate)
         self.updates += 1
-        if self.online is not self.network:
-            _copy(self._weights, into=self._online_weights)
-        if self.target is not self.online and self.updates % self._config.target_every == 0:
-            _copy(self._online_weights, into=self.target.parameters())
+        if self.updates % self._config.target_every == 0:
+            self._refresh_target()
 
-
-@torch.no_grad()
-def _copy(weights: Iterable[Tensor], into: Iterable[Tensor]) -> None:
-    for source, destination in zip(weights, into, strict=True):
-        destination.copy_(source)
+    def _refresh_target(self) -> None:
+        if self.target is not self.network:
+            self.target.load_state_dict(self.network.state_dict())

@@ -46,7 +46,7 @@ def training_loop(
         actions = rng.integers(envs.spaces.actions, size=config.envs)
         greedy = rng.random(config.envs) >= epsilon
         if greedy.any():
-            actions[greedy] = learner.online.greedy_actions(observations)[greedy]
+            actions[greedy] = learner.network.greedy_actions(observations)[greedy]
 
         # The emulator's threads work while this one learns. Neither sees the other's result
         # until both are done, so timing cannot change a run.

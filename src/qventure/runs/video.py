@@ -102,5 +102,4 @@ def _paletted(frame: Image.Image) -> av.VideoFrame:
     colours = np.array(indexed.getpalette(), np.uint8).reshape(-1, 3)
     argb = np.full((256, 4), 255, np.uint8)
     argb[: len(colours), 1:] = colours
-    # PyAV documents this pair, but its type stubs leave it out.
-    return av.VideoFrame.from_ndarray((np.asarray(indexed), argb), "pal8")  # type: ignore[arg-type]
+    return av.VideoFrame.from_ndarray((np.asarray(indexed), argb), "pal8")

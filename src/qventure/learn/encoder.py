@@ -1,0 +1,133 @@
+"""The convolutions that read pixels, all laid out (batch, height, width, channels)."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numba import njit
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from qventure.learn.windows import Labels, Windows, distinct_windows
+
+# With more of a layer's windows distinct than this, the plain convolution is faster.
+MOST_DISTINCT = 0.6
+
+
+class Convolution(NamedTuple):
+    channels: int
+    kernel: int
+    stride: int
+
+
+ENCODERS = {
+    "nature": (Convolution(32, 8, 4), Convolution(64, 4, 2), Convolution(64, 3, 1)),
+    "small": (Convolution(16, 4, 2), Convolution(32, 4, 2), Convolution(32, 3, 1)),
+}
+
+
+class Layer(nn.Module):
+    """A convolution and ReLU."""
+
+    def __init__(self, input_channels: int, shape: Convolution) -> None:
+        super().__init__()
+        plain = nn.Conv2d(input_channels, *shape)
+        self.weight = nn.Parameter(plain.weight.detach().permute(0, 2, 3, 1).contiguous())
+        self.bias = plain.bias
+        self.kernel, self.stride = shape.kernel, shape.stride
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = functional.conv2d(self._fold(x), self._fold(self.weight), self.bias, (self.stride, 1))
+        return y.relu_().permute(0, 2, 3, 1)
+
+    def on_windows(self, windows: Tensor) -> Tensor:
+        """One row of outputs for each row of (kernel * kernel * channels) inputs."""
+        return functional.linear(windows, self.weight.flatten(1), self.bias).relu_()
+
+    def windows_of(self, picture: Tensor, places: NDArray[np.int64]) -> Tensor:
+        """What the windows at these places see of one (height, width, channels) picture."""
+        views = picture.unfold(0, self.kernel, self.stride).unfold(1, self.kernel, self.stride)
+        windows = views.movedim(2, -1).flatten(2).flatten(0, 1)
+        return windows.index_select(0, torch.from_numpy(places))
+
+    def _fold(self, x: Tensor) -> Tensor:
+        """CPU kernels are slow with strides and few channels, so view columns as channels."""
+        _, height, width, channels = x.shape
+        if spare := width % self.stride:
+            x = x[:, :, :-spare]  # no window reaches these, as kernels are whole strides wide
+        x = x.reshape(-1, height, width // self.stride, channels * self.stride)
+        return x.permute(0, 3, 1, 2)
+
+
+class Encoder(nn.Module):
+    """Maps stacks shaped (batch, frames, height, width) to flat features."""
+
+    def __init__(self, shape: tuple[int, ...], convolutions: Sequence[Convolution]) -> None:
+        super().__init__()
+        channels, height, width = shape
+        self.layers: list[Layer] = []
+        for index, convolution in enumerate(convolutions):
+            self.layers.append(Layer(channels, convolution))
+            self.add_module(str(index), self.layers[-1])
+            channels, kernel, stride = convolution
+            height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
+        self.features = channels * height * width
+
+    def forward(self, frames: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
+        pixels = torch.stack(frames.unbind(1), dim=-1)
+        if plan := self._plan(pixels):
+            first = self.layers[0]
+            values = torch.from_numpy(plan[0].contents.view(np.uint8)).float()
+            rows = first.on_windows(
+                values.sub_(first.windows_of(centre, plan[0].places)).mul_(scale)
+            )
+            for layer, windows in zip(self.layers[1:], plan[1:], strict=False):
+                rows = layer.on_windows(_take_rows(rows, windows.contents).flatten(1))
+            x = _take_rows(rows, plan[-1].labels)
+        else:
+            x = pixels.float().sub_(centre).mul_(scale)
+        for layer in self.layers[len(plan) :]:
+            x = layer(x)
+        return x.flatten(1)
+
+    def _plan(self, pixels: Tensor) -> list[Windows]:
+        """The distinct windows of the first layers, for as long as few are distinct."""
+        plan: list[Windows] = []
+        if pixels.is_cpu and pixels.dtype == torch.uint8 and pixels.shape[-1] == 4:
+            labels = pixels.numpy().view(np.uint32)[..., 0]  # a pixel's four bytes are its label
+            for layer in self.layers:
+                windows = distinct_windows(labels, layer.kernel, layer.stride)
+                if len(windows.places) > MOST_DISTINCT * windows.labels.size:
+                    break
+                plan.append(windows)
+                labels = windows.labels
+        return plan
+
+
+def _take_rows(table: Tensor, labels: Labels) -> Tensor:
+    rows: Tensor = _TakeRows.apply(table, labels.ravel())  # type: ignore[no-untyped-call]
+    return rows.view(*labels.shape, -1)
+
+
+class _TakeRows(torch.autograd.Function):
+    """`table[labels]`, whose gradient PyTorch adds up several times more slowly."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, labels: Labels) -> Tensor:
+        ctx.labels, ctx.shape = labels, table.shape
+        return table.index_select(0, torch.from_numpy(labels.view(np.int32)))
+
+    @staticmethod
+    def backward(ctx: Any, gradients: Tensor) -> tuple[Tensor, None]:
+        sums = torch.zeros(ctx.shape)
+        _add_rows(sums.numpy(), ctx.labels, gradients.contiguous().numpy())
+        return sums, None
+
+
+@njit(cache=True, nogil=True)
+def _add_rows(sums: NDArray[np.float32], labels: Labels, rows: NDArray[np.float32]) -> None:
+    for index, label in enumerate(labels):
+        for column in range(rows.shape[1]):
+            sums[label, column] += rows[index, column]

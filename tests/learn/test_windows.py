@@ -1,0 +1,33 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from numpy.lib.stride_tricks import sliding_window_view
+
+from qventure.learn.windows import distinct_windows
+
+# Few values, so that windows repeat. Those that differ only in high bits are a hash's worst case.
+LABELS = st.sampled_from([0, 1, 2**24, 2**31, 2**32 - 1])
+GRIDS = arrays(
+    np.uint32, array_shapes(min_dims=3, max_dims=3, min_side=4, max_side=9), elements=LABELS
+)
+
+
+def test_only_the_windows_over_a_change_are_new():
+    grid = np.zeros((3, 3, 5), np.uint32)
+    grid[1:, 0, 2] = 7
+    windows = distinct_windows(grid, kernel=3, stride=2)
+    assert windows.labels.tolist() == [[[0, 2]], [[1, 3]], [[1, 3]]]
+    assert windows.places.tolist() == [0, 0, 1, 1]
+    assert windows.contents[:, :3].tolist() == [[0, 0, 0], [0, 0, 7], [0, 0, 0], [7, 0, 0]]
+
+
+@given(GRIDS, st.sampled_from([3, 4]), st.integers(1, 3))
+def test_each_window_is_kept_exactly_once_for_its_place(grid, kernel, stride):
+    windows = distinct_windows(grid, kernel, stride)
+    plain = sliding_window_view(grid, (kernel, kernel), axis=(1, 2))[:, ::stride, ::stride]
+    assert np.array_equal(windows.contents[windows.labels].reshape(plain.shape), plain)
+    places = windows.places[windows.labels].reshape(len(grid), -1)
+    assert (places == np.arange(places.shape[1])).all()
+    kept = np.column_stack([windows.places, windows.contents])
+    assert len(np.unique(kept, axis=0)) == len(kept)
