@@ -26,11 +26,11 @@ class NativeAtari(VecEnv):
         seeds = draw_seeds(seed, Stream.TRAINING_ENVS, ENVS)
         self.batch = AtariTask(game).open(seeds, frame_size=frame_size, threads=threads)
         spaces = self.batch.spaces
-        observations = gymnasium.spaces.Box(0, 255, spaces.shape, np.uint8)
+        observations = gymnasium.spaces.Box(0, 255, spaces.parts[0].shape, np.uint8)
         super().__init__(ENVS, observations, gymnasium.spaces.Discrete(spaces.actions))
 
     def reset(self) -> np.ndarray:
-        return self.batch.reset()
+        return self.batch.reset().parts[0]
 
     def step_async(self, actions: np.ndarray) -> None:
         self.batch.send(actions)
@@ -39,9 +39,9 @@ class NativeAtari(VecEnv):
         step = self.batch.receive()
         infos: list[dict[str, Any]] = [{} for _ in range(ENVS)]
         for env in step.finished.nonzero()[0]:
-            infos[env]["terminal_observation"] = step.successors[env]
+            infos[env]["terminal_observation"] = step.successors.parts[0][env]
             infos[env]["TimeLimit.truncated"] = bool(step.truncated[env])
-        return step.observations, np.sign(step.rewards), step.finished, infos
+        return step.observations.parts[0], np.sign(step.rewards), step.finished, infos
 
     def close(self) -> None:
         self.batch.close()

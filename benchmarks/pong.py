@@ -18,7 +18,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 import peers
 from qventure.envs.atari import AtariTask
-from qventure.envs.interface import Spaces
+from qventure.envs.spaces import Spaces
 from qventure.learn.evaluation import play_episodes
 
 GAMES = 30
@@ -33,8 +33,8 @@ def passing_mean(model: DQN, seed: int) -> float | None:
     scores = []
     for game in play_episodes(
         AtariTask("pong"),
-        lambda observations: model.predict(observations, deterministic=True)[0],
-        Spaces(model.observation_space.shape, int(model.action_space.n)),
+        lambda observations: model.predict(observations.parts[0], deterministic=True)[0],
+        Spaces.of_frames(4, peers.TUNED_FRAME_SIZE, int(model.action_space.n)),
         GAMES,
         seed=seed,
         threads=CORES,

@@ -16,7 +16,7 @@ from multiprocessing import get_context
 
 import peers
 import qventure
-from qventure.envs.interface import Spaces
+from qventure.envs.spaces import Spaces
 from qventure.learn.config import Config
 from qventure.learn.presets import build_config
 from qventure.learn.replay import bytes_per_transition
@@ -46,7 +46,7 @@ def our_rate(config: Config) -> float:
 def print_transition_sizes(config: Config) -> None:
     buffer = peers.plain_dqn(config, 1, 1).replay_buffer
     held = sum(array.nbytes for array in vars(buffer).values() if hasattr(array, "nbytes"))
-    ours = bytes_per_transition(Spaces((4, 84, 84), actions=6))
+    ours = bytes_per_transition(Spaces.of_frames(4, 84, actions=6))
     print(f"Bytes a transition: qventure {ours}, Stable-Baselines3 {held // config.replay_size}")
 
 
@@ -57,7 +57,7 @@ def main() -> None:
     args = parser.parse_args()
     options = {"preset": "dqn", "steps": args.steps, "device": "cpu", "replay_size": 16_000}
     options |= {"warmup_steps": 320, "exploration_steps": 320, "eval_episodes": 0, "snapshots": 0}
-    config = build_config("pong", pixels=True, file=None, options=options)
+    config = build_config("pong", "atari", options)
 
     sides: dict[str, Callable[[], float]] = {"qventure": partial(our_rate, config)}
     for threads in sorted({1, CORES}):

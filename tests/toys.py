@@ -4,14 +4,13 @@ from contextlib import closing
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
-from qventure.envs.interface import Spaces, Step
+from qventure.envs.interface import Step
+from qventure.envs.spaces import Part, Spaces
 from qventure.learn.hardware import fit_to_machine, tuned_torch
-from qventure.learn.learner import Learner
-from qventure.learn.loop import training_loop
+from qventure.learn.loop import Training
 from qventure.learn.presets import build_config
-from qventure.learn.replay import Replay
 
 
 class Lock(gymnasium.Env):
@@ -76,19 +75,68 @@ class Clock(gymnasium.Env):
         return self.face, 1.0, over and self.terminates, over and not self.terminates, {}
 
 
+class Parcel(gymnasium.Env):
+    """Every kind of space at once. One step, whose right action needs the part that is asked for.
+
+    Actions are 2 to 5. The last is masked, and raises if it is taken.
+    """
+
+    observation_space = Dict(
+        ask=Discrete(4, start=-1),
+        camera=Box(0, 255, (16, 20, 3), np.uint8),
+        rest=Tuple(
+            [Box(-np.inf, np.inf, (2,)), MultiBinary(3), MultiDiscrete([3, 2], start=[7, 0])]
+        ),
+    )
+    action_space = Discrete(4, start=2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        answers, ask = self.np_random.integers(3, size=4), self.np_random.integers(4)
+        self.answer = answers[ask]
+        camera = np.zeros((16, 20, 3), np.uint8)
+        camera[4:12, 4:12, answers[0]] = 255
+        numbers = np.array([1000 + 50 * answers[1], self.np_random.normal()], np.float32)
+        rest = (numbers, np.eye(3, dtype=np.int8)[answers[2]], np.array([7 + answers[3], 1]))
+        self.seen = {"ask": ask - 1, "camera": camera, "rest": rest}
+        return self.seen, {"action_mask": np.array([1, 1, 1, 0], np.int8)}
+
+    def step(self, action):
+        assert action in (2, 3, 4)
+        return self.seen, float(action - 2 == self.answer), True, False, {}
+
+
+class Vault(gymnasium.Env):
+    """Room 0 leads to room 1. There and in room 2 the actions pay 1 and 10, but room 1 masks 10."""
+
+    observation_space, action_space = Discrete(3), Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.room = 2 * self.np_random.integers(2)
+        return self.room, {}
+
+    def step(self, action):
+        if self.room == 0:
+            self.room = 1
+            return 1, 0.0, False, False, {"action_mask": [True, False]}
+        assert (self.room, action) != (1, 1)
+        return self.room, 10.0 if action else 1.0, True, False, {}
+
+
 class Recall:
     """Pixels: a bar flashes in one of three places, and one step later the agent says which."""
 
     def __init__(self, envs, frame_size):
-        self.spaces = Spaces((4, frame_size, frame_size), 3)
+        self.spaces = Spaces.of_frames(4, frame_size, actions=3)
         self.envs, self.rng = envs, np.random.default_rng(0)
 
     def reset(self):
         self.answers, self.asking = self.rng.integers(3, size=self.envs), False
-        self.stacks = np.zeros((self.envs, *self.spaces.shape), np.uint8)
+        self.stacks = np.zeros((self.envs, *self.spaces.parts[0].shape), np.uint8)
         for env, answer in enumerate(self.answers):
             self.stacks[env, -1, 12 * answer : 12 * answer + 8] = 255
-        return self.stacks
+        return self.spaces.unmasked(self.stacks)
 
     def send(self, actions):
         self.actions = actions
@@ -101,18 +149,20 @@ class Recall:
             self.reset()
         else:
             self.asking = True
-        return Step(self.stacks, successors, rewards, ended, no, no)
+        return Step(*map(self.spaces.unmasked, (self.stacks, successors)), rewards, ended, no, no)
 
     def close(self):
         pass
 
 
-def learn(open_envs, *, pixels=False, **options):
+def vectors(size, actions):
+    return Spaces((Part("numbers", (size,)),), actions)
+
+
+def learn(open_envs, *, kind="vectors", **options):
     """Run the training loop with no run folder. `open_envs` takes the config."""
-    config = build_config("toy", pixels=pixels, file=None, options={"device": "cpu"} | options)
-    config = fit_to_machine(config)
+    config = fit_to_machine(build_config("toy", kind, {"device": "cpu"} | options))
     with closing(open_envs(config)) as envs, tuned_torch(1):
-        learner = Learner(config, envs.spaces)
-        replay = Replay(envs.spaces, config, np.random.default_rng(config.seed))
-        ticks = list(training_loop(envs, learner, replay, config))
-    return learner, ticks
+        training = Training(config, envs.spaces)
+        ticks = list(training.play(envs))
+    return training.learner, ticks

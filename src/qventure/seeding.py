@@ -17,10 +17,11 @@ class Stream(IntEnum):
     EVALUATION_ACTIONS = 5
 
 
-def generator(seed: int, stream: Stream) -> np.random.Generator:
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream,)))
+def generator(seed: int, stream: Stream, after_steps: int = 0) -> np.random.Generator:
+    """`after_steps` gives a resumed run new episodes instead of its first ones again."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, after_steps)))
 
 
-def draw_seeds(seed: int, stream: Stream, count: int) -> NDArray[np.int64]:
+def draw_seeds(seed: int, stream: Stream, count: int, after_steps: int = 0) -> NDArray[np.int64]:
     """Seeds that neighbouring runs do not share, below 2**31 because ALE takes a C int."""
-    return generator(seed, stream).integers(2**31, size=count)
+    return generator(seed, stream, after_steps).integers(2**31, size=count)

@@ -43,6 +43,25 @@ def test_a_damaged_file_is_named(cartpole, file):
         qventure.load("run")
 
 
+def test_a_run_cannot_name_a_module_in_an_argument_either(cartpole):
+    shutil.copytree(cartpole.run, "sent")
+    description = json.loads(Path("sent/run.json").read_text())
+    description["config"]["env_args"] = {"inner": {"ids": ["planted:CartPole-v1"]}}
+    Path("sent/run.json").write_text(json.dumps(description))
+    for call in (qventure.evaluate, qventure.watch, qventure.resume):
+        with pytest.raises(QventureError, match="never loads code"):
+            call("sent")
+
+
+def test_one_changed_bit_of_a_weight_is_noticed(cartpole):
+    shutil.copytree(cartpole.run, "run")
+    path = Path("run/agents/latest.safetensors")
+    data = path.read_bytes()
+    path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
+    with pytest.raises(QventureError, match=r"latest\.safetensors is damaged"):
+        qventure.load("run")
+
+
 def test_a_newer_format_is_refused():
     Path("run.json").write_text('{"format": 2}')
     with pytest.raises(QventureError, match="has format 2"):

@@ -19,9 +19,10 @@ def weights(agent):
 
 
 def test_the_run_folder_is_complete(cartpole):
-    files = {path.name for path in cartpole.run.iterdir()}
+    files = {path.name for path in cartpole.run.glob("[!.]*")}
     assert files == {
-        *("run.json", "metrics.jsonl", "evaluation.json", "curve.png", "agents", "tensorboard")
+        *("run.json", "metrics.jsonl", "evaluation.json", "curve.png", "agents", "tensorboard"),
+        "checkpoint",
     }
     description = json.loads((cartpole.run / "run.json").read_text())
     assert description["format"] == 1
@@ -93,19 +94,15 @@ def test_a_refused_run_leaves_nothing_behind():
     assert not list(Path().iterdir())
 
 
-def test_ctrl_c_keeps_the_agent_so_far():
-    class Interrupted(Lock):
-        presses = 0
+def test_the_callback_is_given_every_row_of_the_metrics():
+    rows = []
+    agent = qventure.train(Lock, callback=rows.append, **BRIEFLY | {"eval_episodes": 1})
+    assert rows == list(map(json.loads, (agent.run / "metrics.jsonl").read_text().splitlines()))
+    assert {row["kind"] for row in rows} == {"episode", "progress", "evaluation"}
 
-        def step(self, action):
-            self.presses += 1
-            if self.presses > 7:
-                raise KeyboardInterrupt
-            return super().step(action)
 
-    with pytest.raises(KeyboardInterrupt):
-        qventure.train(Interrupted, out="run", envs=2)
-    assert qventure.load("run").steps == 14
+def test_every_kind_of_space_is_learned_from(parcel):
+    assert parcel.evaluation.mean > 0.9  # missing one part would give 0.83
 
 
 def test_a_function_trains_and_its_agent_acts_in_the_environments_own_terms():

@@ -30,7 +30,10 @@ def test_every_option_has_a_flag(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     main(["train", "--help"])
     text = capsys.readouterr().out
-    assert [name for name in Config.model_fields if f"--{name.replace('_', '-')}" not in text] == []
+    assert [name for name in Config.model_fields if f"--{name.replace('_', '-')}" not in text] == [
+        "env_args"
+    ]
+    assert "--env-arg" in text
 
 
 def test_flags_beat_the_file_and_unset_flags_leave_the_preset_alone(capsys):
@@ -57,6 +60,18 @@ def test_json_is_all_of_standard_output_even_if_the_environment_prints(capsys):
     assert scored["scores"] == trained["scores"]
 
 
+@pytest.mark.parametrize("no", ["false", "False", "FALSE"])
+def test_arguments_for_the_environment_are_typed_and_kept_for_later(no, capsys):
+    arguments = ["--env-arg", f"is_slippery={no}", "--env-arg", "map_name=8x8"]
+    main(["train", "FrozenLake-v1", "--steps", "160", "--out", "run", *arguments])
+    main(["resume", "run", "--steps", "320", "--env", "FrozenLake-v1", "--json"])
+    resumed = json.loads(capsys.readouterr().out.splitlines()[-1])
+    assert resumed["steps"] == 320
+    assert "is_slippery=False, map_name='8x8'" in resumed["protocol"]
+    main(["eval", "run", "--env-arg", "is_slippery=true"])
+    assert "is_slippery=True, map_name='8x8'" in capsys.readouterr().out
+
+
 def test_watch_writes_the_video_that_it_names(pong, capsys):
     arguments = ["--out", "clip.gif", "--max-steps", "2", "--checkpoint", "best", "--json"]
     main(["watch", str(pong.run), *arguments])
@@ -72,6 +87,10 @@ def test_watch_writes_the_video_that_it_names(pong, capsys):
         ("train pong --steps many", "steps"),
         ("train pong --config missing.toml", "missing.toml"),
         ("train", "ENV"),
+        ("train CartPole-v1 --env-arg wind", "NAME=VALUE"),
+        ("train CartPole-v1 --env-arg wind=1", "unexpected keyword argument 'wind'"),
+        ("train pong --env-arg mode=1", "takes no env_args"),
+        ("train Pendulum-v1", "need Discrete"),
         ("trian pong", "train"),
         ("eval nowhere", "nowhere is not a run folder"),
     ],

@@ -22,11 +22,14 @@ def start(game, seeds=(1,), **protocol):
 def steps(envs, action=None):
     """Each step beside the observations that it began from. Actions are random if not given."""
     rng = np.random.default_rng(0)
-    observations = envs.reset()
+    (observations,) = envs.reset().parts
     while True:
         actions = rng.integers(envs.spaces.actions, size=len(observations))
         envs.send(actions if action is None else np.full_like(actions, action))
         step = envs.receive()
+        step = step._replace(
+            observations=step.observations.parts[0], successors=step.successors.parts[0]
+        )
         yield observations, step
         observations = step.observations
 

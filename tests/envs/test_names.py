@@ -1,3 +1,4 @@
+import gymnasium
 import pytest
 
 from qventure import QventureError
@@ -43,6 +44,8 @@ def test_an_id_without_a_version_is_pinned_to_the_newest():
         ("Pong-v4", "random number of frames"),
         ("no_such_module:Thing-v0", "No module named 'no_such_module'"),
         ("", "Cannot find"),
+        ("Pendulum-v1", "actions are Box, and value-based agents need Discrete"),
+        (lambda: gymnasium.make_vec("CartPole-v1"), "not one gymnasium.Env"),
         (Lock(), "a function that makes one"),
     ],
 )

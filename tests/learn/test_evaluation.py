@@ -2,8 +2,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from qventure.envs.gym import GymTask
-from qventure.envs.interface import Spaces
+from qventure.envs.names import find_task
 from qventure.learn.evaluation import Evaluation, play_episodes
 from toys import Clock
 
@@ -27,10 +26,10 @@ class Lopsided(gymnasium.Env):
 @pytest.mark.parametrize("episodes", [16, 30, 37, 100])
 def test_short_episodes_do_not_crowd_out_long_ones(episodes):
     def policy(observations):
-        return np.zeros(len(observations), np.int64)
+        return np.zeros(len(observations.masks), np.int64)
 
-    task, spaces = GymTask("lopsided", Lopsided), Spaces((1,), 2)
-    played = list(play_episodes(task, policy, spaces, episodes, seed=0, threads=1))
+    task = find_task(Lopsided)
+    played = list(play_episodes(task, policy, task.spaces, episodes, seed=0, threads=1))
     shares = np.bincount([episode.env for episode in played])
     assert len(played) == episodes
     assert shares.max() - shares.min() <= 1

@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from qventure import QventureError
-from qventure.envs.interface import Spaces
+from qventure.envs.spaces import Part, Spaces
 from qventure.learn import hardware
 from qventure.learn.config import Config
 
-FRAMES = Spaces((4, 84, 84), actions=6)
+FRAMES = Spaces.of_frames(4, 84, actions=6)
 
 
 def test_a_replay_too_big_is_refused_with_a_size_that_fits(monkeypatch):
@@ -18,6 +18,12 @@ def test_a_replay_too_big_is_refused_with_a_size_that_fits(monkeypatch):
     suggested = int(re.search(r"--replay-size (\d+)", str(refusal.value))[1])
     assert suggested > 400_000
     hardware.check_replay_fits(Config(replay_size=suggested), FRAMES)
+
+
+def test_large_images_get_a_shorter_default_replay():
+    camera = Spaces((Part("image", (400, 600, 3), "uint8"),), actions=2)
+    assert hardware.limit_default_replay(Config(), camera).replay_size == 5555
+    assert hardware.limit_default_replay(Config(), FRAMES).replay_size == 100_000
 
 
 def test_a_containers_limit_counts(monkeypatch, tmp_path):

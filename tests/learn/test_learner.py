@@ -3,17 +3,21 @@ import math
 import numpy as np
 import pytest
 import torch
+from torch.testing import assert_close
 
 from qventure import QventureError
-from qventure.envs.interface import Spaces
+from qventure.envs.spaces import Observations
 from qventure.learn.config import Config
 from qventure.learn.learner import Learner
 from qventure.learn.replay import Batch
+from toys import vectors
+
+SPACES = vectors(1, actions=3)
 
 
 def make_learner(**options):
     defaults = {"device": "cpu", "hidden_units": 4}
-    return Learner(Config(**defaults | options), Spaces((1,), actions=3))
+    return Learner(Config(**defaults | options), SPACES)
 
 
 def fix_outputs(network, outputs):
@@ -22,10 +26,11 @@ def fix_outputs(network, outputs):
         network.output.bias.copy_(torch.tensor(outputs).flatten())
 
 
-def batch_of(returns, weights=(1.0,)):
+def batch_of(returns, weights=(1.0,), allowed=(True, True, True)):
     """Transitions that took action 0, with a discount of a half."""
     returns, weights = np.array(returns, np.float32), np.array(weights, np.float32)
     observations, zeros = np.ones((len(returns), 1), np.float32), np.zeros(len(returns), np.int64)
+    observations = Observations((observations,), np.tile(allowed, (len(returns), 1)))
     return Batch(observations, zeros, returns, returns * 0 + 0.5, observations, weights, zeros)
 
 
@@ -46,6 +51,39 @@ def test_which_network_chooses_and_which_values(options, next_value):
     (error,) = learner.update(batch_of([1.0]), 1e-3)
     assert error == 1 + 0.5 * next_value - 2
     assert learner.loss == error**2
+
+
+@pytest.mark.parametrize(
+    ("options", "next_value"),
+    [({}, 20), ({"double": "on"}, 10), ({"advantage_learning": 0.5}, 20)],
+)
+def test_a_masked_action_is_left_out_of_every_maximum(options, next_value):
+    learner = make_learner(**options)
+    fix_outputs(learner.target, [10.0, 20.0, 40.0])
+    fix_outputs(learner.network, [2.0, 1.0, 4.0])
+    (error,) = learner.update(batch_of([1.0], allowed=(True, True, False)), 1e-3)
+    assert error == 1 + 0.5 * next_value - 2
+
+
+def test_the_policy_is_a_running_average_of_the_weights():
+    learner, biases = make_learner(average_over=2), []
+    for _ in range(3):
+        learner.update(batch_of([5.0]), 0.1)
+        biases.append(learner.network.output.bias[0].item())
+    expected = biases[0] / 4 + biases[1] / 4 + biases[2] / 2
+    assert learner.policy.output.bias[0].item() == pytest.approx(expected)
+
+
+def test_a_new_unit_of_value_changes_no_prediction():
+    learner, batch = make_learner(average_over=2), batch_of([3.0, -3.0], weights=(1, 1))
+    learner.rescale(batch)
+    assert learner.policy.value_unit == 3
+    learner.update(batch, 0.1)
+    networks = (learner.network, learner.target, learner.policy)
+    before = [network.q_values(batch.observations) for network in networks]
+    learner.rescale(batch_of([100.0]))
+    assert learner.policy.value_unit == 6
+    assert_close([network.q_values(batch.observations) for network in networks], before)
 
 
 def test_a_quantile_head_bootstraps_from_the_best_mean():

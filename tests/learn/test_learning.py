@@ -2,32 +2,35 @@
 
 import numpy as np
 import pytest
+from gymnasium.wrappers import TransformReward
 
-from qventure.envs.gym import GymTask
+from qventure.envs.names import find_task
 from qventure.learn.config import Config
 from qventure.learn.loop import epsilon_at, learning_rate_at
 from qventure.learn.presets import PRESETS
-from toys import Casino, Clock, Lock, Recall, learn
+from toys import Casino, Clock, Lock, Recall, Vault, learn
 
 
 def batch_of(factory):
     def open_envs(config):
         seeds = config.seed * config.envs + np.arange(config.envs)
-        return GymTask("toy", factory).open(seeds, frame_size=0, threads=1)
+        return find_task(factory).open(seeds, frame_size=0, threads=1)
 
     return open_envs
 
 
 def q_values(learner, observations):
-    return learner.network.q_values(np.array(observations)).numpy()
+    return learner.policy.q_values(
+        learner.policy.architecture.spaces.unmasked(np.array(observations))
+    ).numpy()
 
 
-def assert_opens_the_lock(learner, gamma):
+def assert_opens_the_lock(learner, gamma, prize=1):
     eye = np.eye(3, dtype=np.float32)
     for opened in range(3):
         values = q_values(learner, [eye[[lit, opened]].ravel() for lit in range(3)])
         assert values.argmax(1).tolist() == [0, 1, 2]
-        assert values.max(1) == pytest.approx(gamma ** (2 - opened), abs=0.15)
+        assert values.max(1) / prize == pytest.approx(gamma ** (2 - opened), abs=0.15)
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -41,7 +44,7 @@ def test_each_preset_learns_from_vectors(preset):
 def test_each_preset_learns_from_pixels(preset):
     _, ticks = learn(
         lambda config: Recall(config.envs, config.frame_size),
-        pixels=True,
+        kind="atari",
         preset=preset,
         steps=960,
         replay_size=1000,
@@ -65,6 +68,20 @@ def test_options_combine(options):
     shared = {"steps": 6000, "gamma": 0.7, "target_every": 25, "learning_rate": 2e-3}
     learner, _ = learn(batch_of(Lock), preset="dqn", decay_fraction=0.5, **shared, **options)
     assert_opens_the_lock(learner, gamma=0.7)
+
+
+@pytest.mark.parametrize("size", [1e-4, 1e4])
+def test_the_size_of_rewards_does_not_matter(size):
+    scaled = batch_of(lambda: TransformReward(Lock(), lambda reward: reward * size))
+    learner, _ = learn(scaled, steps=12_000, replay_size=3000)
+    assert_opens_the_lock(learner, gamma=0.99, prize=size)
+
+
+def test_a_masked_action_is_never_taken_or_bootstrapped_from():
+    learner, _ = learn(batch_of(Vault), steps=8000, n_step=1, gamma=0.5)
+    values = q_values(learner, [0, 1, 2])
+    assert values[0] == pytest.approx([0.5, 0.5], abs=0.05)
+    assert values[1, 1] > 2  # what the target would have used without the mask
 
 
 def test_double_dqn_overestimates_less():

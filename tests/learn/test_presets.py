@@ -4,19 +4,21 @@ import pytest
 
 from qventure import QventureError
 from qventure.learn.config import Config
-from qventure.learn.presets import PRESETS, build_config
+from qventure.learn.presets import PRESETS, build_config, chosen_options
 
 
 def build(toml=None, task="pong", **options):
     file = Path("options.toml") if toml is not None else None
     if file:
         file.write_bytes(toml.encode() if isinstance(toml, str) else toml)
-    return build_config(task, pixels=True, file=file, options=options)
+    return build_config(task, "atari", chosen_options(file, options))
 
 
 def test_presets_hold_only_known_options():
     for preset in PRESETS.values():
-        assert set(preset) - {"extends", "pixels", "vectors", "budgets"} <= set(Config.model_fields)
+        assert set(preset) - {"extends", "atari", "gymnasium", "images", "budgets"} <= set(
+            Config.model_fields
+        )
 
 
 def test_dqn_is_the_plain_agent_and_ddqn_differs_in_one_option():
@@ -37,6 +39,11 @@ def test_only_the_budget_depends_on_the_game():
 def test_options_beat_the_file_which_beats_the_preset():
     config = build('preset = "ddqn"\ngamma = 0.5\nn_step = 7', n_step=2)
     assert (config.double, config.gamma, config.n_step) == ("on", 0.5, 2)
+
+
+def test_arguments_for_the_environment_are_merged_one_by_one():
+    config = build("[env_args]\nsize = 3\nwind = true", env_args={"size": (4, 5)})
+    assert config.env_args == {"size": [4, 5], "wind": True}
 
 
 def test_a_file_as_windows_saves_it_with_names_as_flags_spell_them():

@@ -1,5 +1,6 @@
 """A trained agent, and how it is read from a run folder."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -9,12 +10,14 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from qventure.envs.interface import Actions, Spaces, Task
-from qventure.envs.names import EnvLike, find_task, runs_users_code
+from qventure.envs.interface import Actions, Task
+from qventure.envs.names import EnvLike, find_task, runs_users_code, same_environment
+from qventure.envs.spaces import Observations, Spaces
 from qventure.errors import QventureError, require_at_least
 from qventure.learn.evaluation import Evaluation
 from qventure.learn.networks import Architecture, QNetwork
-from qventure.runs.folder import RunFolder, StoredAgent, reading
+from qventure.runs.folder import RunFolder, StoredAgent
+from qventure.runs.formats import reading
 
 AnyPath = str | PathLike[str]
 
@@ -38,38 +41,66 @@ class Agent:
     def spaces(self) -> Spaces:
         return self.network.architecture.spaces
 
-    def act(self, observation: ArrayLike) -> int | Actions:
-        """The best action for one observation, or an array of them for a batch."""
-        best = self.q_values(observation).argmax(-1) + self.spaces.first_action
+    def act(self, observation: Any, mask: ArrayLike | None = None) -> int | Actions:
+        """The best allowed action for one observation, or an array of them for a batch."""
+        best = self.q_values(observation, mask).argmax(-1) + self.spaces.first_action
         return int(best) if best.ndim == 0 else best
 
-    def q_values(self, observation: ArrayLike) -> NDArray[np.float32]:
-        """The predicted return of each action, for one observation or a batch."""
-        array, shape = np.array(observation, np.float32), self.spaces.shape
-        if shape not in (array.shape, array.shape[1:]):
-            raise QventureError(
-                f"This agent takes an observation shaped {shape} or a batch of them, "
-                f"not {array.shape}."
-            )
-        values = self.network.q_values(array.reshape(-1, *shape)).numpy()
-        return values[0] if array.shape == shape else values
+    def q_values(self, observation: Any, mask: ArrayLike | None = None) -> NDArray[np.float32]:
+        """The predicted return of each action, or minus infinity where `mask` is 0."""
+        parts, single = _read(observation, self.spaces)
+        observations = self.spaces.unmasked(*parts)
+        if mask is not None:
+            masks = self.spaces.checked_masks([mask] if single else mask)
+            if len(masks) != len(parts[0]) or not masks.any(1).all():
+                raise QventureError("Give each observation one mask, which allows some action.")
+            observations = Observations(parts, masks)
+        values = self.network.q_values(observations).numpy()
+        return values[0] if single else values
 
     def evaluation_seed(self, seed: int | None) -> int:
         require_at_least(0, seed=seed)
         return int(self.config.get("seed", 0)) if seed is None else seed
 
-    def task(self, env: EnvLike | None) -> Task:
+    def task(self, env: EnvLike | None, env_args: Mapping[str, Any] | None) -> Task:
         """The environment to play in: `env`, or else the one that the agent was trained on."""
-        if env is not None:
-            return find_task(env)
-        if self.trained_on is not None:
+        if env is None and not env_args and self.trained_on is not None:
             return self.trained_on
-        if runs_users_code(self.env):
-            raise QventureError(
-                f"{self.run} was trained on {self.env}, and a run never loads code by itself. "
-                "Name the environment with --env, or env= in Python."
-            )
-        return find_task(self.env)
+        return stored_task(self.run, self.env, self.config["env_args"], env, env_args)
+
+
+def stored_task(
+    run: Path,
+    name: str,
+    arguments: Mapping[str, Any],
+    env: EnvLike | None,
+    changes: Mapping[str, Any] | None = None,
+) -> Task:
+    """The environment of a run, unless the user asks for another. Only the user can load code."""
+    if env is None and runs_users_code(name, arguments):
+        given = f" with {dict(arguments)}" if arguments else ""
+        raise QventureError(
+            f"{run} was trained on {name!r}{given}, and a run never loads code by itself. "
+            "Name the environment with --env, or env= in Python."
+        )
+    same = env is None or same_environment(env, name)
+    return find_task(env or name, {**(arguments if same else {}), **(changes or {})})
+
+
+def _read(observation: Any, spaces: Spaces) -> tuple[tuple[NDArray[Any], ...], bool]:
+    """The parts of one observation or of a batch, and whether it was one."""
+    first = spaces.parts[0]
+    # A batch of Dict or Tuple observations may be a list of them, or one that holds arrays.
+    listed = first.path and isinstance(observation, list | np.ndarray) and len(observation)
+    if listed and not np.isscalar(observation[0]):
+        return spaces.batch(observation), False
+    found = [part.find(observation) for part in spaces.parts]
+    if first.as_array(found[0]).ndim != len(first.shape) + 1:
+        return spaces.batch([observation]), True
+    parts = tuple(part.checked(rows) for part, rows in zip(spaces.parts, found, strict=True))
+    if len({len(part) for part in parts}) > 1:
+        raise QventureError("The parts of this batch have different numbers of rows.")
+    return parts, False
 
 
 def load(run: AnyPath, checkpoint: str | int = "latest") -> Agent:

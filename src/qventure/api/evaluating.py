@@ -1,5 +1,8 @@
 """Scores an agent."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from qventure.api.agent import Agent, AnyPath, as_agent
 from qventure.api.progress import show_progress
 from qventure.envs.names import EnvLike
@@ -14,17 +17,21 @@ def evaluate(
     *,
     seed: int | None = None,
     env: EnvLike | None = None,
+    env_args: Mapping[str, Any] | None = None,
     threads: int | None = None,
+    workers: int = 0,
     progress: bool = True,
 ) -> Evaluation:
     """Score whole episodes of an agent, or of a run folder's latest one.
 
     The seed defaults to the run's, and never gives the episodes that training saw.
     `env` tries another protocol, or supplies an environment that comes from your own code.
+    `env_args` changes arguments of its constructor.
     """
     require_at_least(1, episodes=episodes, threads=threads)
+    require_at_least(0, workers=workers)
     agent = as_agent(agent)
-    task = agent.task(env)
+    task = agent.task(env, env_args)
     played = []
     total_score = 0.0
     with (
@@ -38,6 +45,7 @@ def evaluate(
             episodes,
             seed=agent.evaluation_seed(seed),
             threads=threads or usable_cores(),
+            workers=workers,
         ):
             played.append(episode)
             total_score += episode.score

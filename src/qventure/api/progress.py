@@ -16,7 +16,9 @@ Report = Callable[[int, float | None], None]
 
 
 @contextmanager
-def show_progress(label: str, total: int | None, unit: str, enabled: bool) -> Iterator[Report]:
+def show_progress(
+    label: str, total: int | None, unit: str, enabled: bool, done_before: int = 0
+) -> Iterator[Report]:
     """A bar in a terminal or notebook, and a plain line now and then elsewhere."""
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter
@@ -39,7 +41,7 @@ def show_progress(label: str, total: int | None, unit: str, enabled: bool) -> It
         if not enabled or (now - shown < interval and (total is None or done < total)):
             return
         shown = now
-        status = _status(done, total, unit, score, now - started)
+        status = _status(done, total, unit, score, (done - done_before) / (now - started))
         if live:
             bar.update(task, completed=done, status=status, refresh=True)
         else:
@@ -52,12 +54,11 @@ def show_progress(label: str, total: int | None, unit: str, enabled: bool) -> It
             yield report
 
 
-def _status(done: int, total: int | None, unit: str, score: float | None, seconds: float) -> str:
-    rate = done / seconds
+def _status(done: int, total: int | None, unit: str, score: float | None, rate: float) -> str:
     parts = [f"{done:,}/{total:,}" if total else f"{done:,}"]
     if score is not None:
         parts.append(f"score {score:.1f}")
     parts.append(f"{rate:,.{0 if rate >= 10 else 1}f} {unit}/s")
-    if total and done:
+    if total and rate:
         parts.append(f"{timedelta(seconds=round(max(0, total - done) / rate))} left")
     return "  ".join(parts)

@@ -1,107 +1,143 @@
-"""Turns the training loop's ticks into a run's metrics and stored agents."""
+"""Turns the training loop's ticks into a run's metrics, stored agents and checkpoints."""
 
 import math
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from statistics import fmean
 
 from qventure.api.agent import to_stored
 from qventure.api.progress import Report
 from qventure.envs.scores import Episode
-from qventure.learn.config import Config
-from qventure.learn.learner import Learner
-from qventure.learn.loop import Tick
+from qventure.errors import QventureError
+from qventure.learn.loop import Tick, Training
+from qventure.runs.checkpoint import State
 from qventure.runs.folder import RunFolder
 from qventure.runs.metrics import MetricsWriter
 
 RECENT_EPISODES = 16
 PROGRESS_ROWS = 100
+SOONEST_CHECKPOINT_SECONDS = 30.0
+CHECKPOINT_SHARE_OF_TIME = 0.02
 
 
 class Recorder:
-    def __init__(
-        self,
-        run: RunFolder,
-        metrics: MetricsWriter,
-        learner: Learner,
-        config: Config,
-        started: float,
-    ) -> None:
-        self._run, self._metrics, self._learner, self._config = run, metrics, learner, config
+    def __init__(self, run: RunFolder, training: Training, started: float) -> None:
+        self._run, self._training, self._config = run, training, training.config
         self._started = started
+        self._seconds = 0.0  # of training, at the last tick
         self._recent: deque[Episode] = deque(maxlen=RECENT_EPISODES)
-        self._best_score = -math.inf
-        self._steps = 0
-        self._mean_score: float | None = None
+        self._best_score: float | None = None
+        self._checkpoint_due = -math.inf
+        self.saved_steps = 0
 
-    def follow(self, ticks: Iterable[Tick], show: Report) -> None:
-        try:
-            for tick in ticks:
-                self._record(tick)
-                show(min(tick.steps, self._config.steps), self._mean_score)
-        except KeyboardInterrupt as interruption:
-            self._finish()
-            interruption.add_note(f"The agent so far is saved in {self._run.path}.")
-            raise
-        self._finish()
+    def restore(self) -> None:
+        """Put the training and its records back as they were at the checkpoint."""
+        run = self._run
+        if not run.checkpoint.exists:
+            if run.agent_names():
+                raise QventureError(f"{run.path} cannot be resumed: its checkpoint is missing.")
+            return  # it was stopped before its first step
+        states = run.checkpoint.load(self._states())
+        self._training.restore(states)
+        self._seconds = states["records"]["seconds"]
+        self._started -= self._seconds
+        self._recent.extend(Episode(*episode) for episode in states["records"]["recent"])
+        self._best_score = states["records"]["best_score"]
+        self.saved_steps = self._training.steps
+        run.remove_leftovers(self.saved_steps)
 
-    def _record(self, tick: Tick) -> None:
-        self._steps = tick.steps
+    def follow(
+        self, ticks: Iterable[Tick], metrics: MetricsWriter, show: Report, stop: Callable[[], bool]
+    ) -> None:
+        self._checkpoint(metrics)
+        score = self._mean_score()
+        for tick in ticks:
+            self._record(tick, metrics)
+            score = self._mean_score() if tick.episodes else score
+            show(min(tick.steps, self._config.steps), score)
+            if stop():
+                break
+            if time.perf_counter() >= self._checkpoint_due:
+                self._checkpoint(metrics)
+        if self.saved_steps < self._training.steps:
+            self._checkpoint(metrics)
+
+    def _record(self, tick: Tick, metrics: MetricsWriter) -> None:
+        self._seconds = round(time.perf_counter() - self._started, 3)
         for episode in tick.episodes:
             self._recent.append(episode)
-            self._metrics.write(
+            metrics.write(
                 "episode",
                 tick.steps,
-                seconds=self._seconds(),
+                seconds=self._seconds,
+                env=episode.env,
                 score=episode.score,
                 length=episode.length,
             )
-        if tick.episodes:
-            self._mean_score = fmean(episode.score for episode in self._recent)
         if self._ends_one_of(PROGRESS_ROWS):
-            self._write_progress(tick)
+            self._write_progress(tick, metrics)
             self._keep_if_best()
         if self._ends_one_of(self._config.snapshots):
-            self._save(str(tick.steps), "latest")
+            self._save_agent(str(tick.steps))
 
-    def _save(self, *names: str) -> None:
-        agent = to_stored(self._learner.network, self._steps, self._seconds())
+    def _checkpoint(self, metrics: MetricsWriter) -> None:
+        began = time.perf_counter()
+        self._training.learner.require_finite()
+        metrics.sync()  # a checkpoint must never be ahead of the rows on disk
+        self._run.checkpoint.save(self._states())
+        self.saved_steps = self._training.steps
+        # With too few episodes to judge by, the latest agent is the best guess.
+        self._save_agent("latest", *(["best"] if self._best_score is None else []))
+        cost = time.perf_counter() - began
+        wait = max(SOONEST_CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE_OF_TIME)
+        self._checkpoint_due = began + cost + min(wait, self._config.checkpoint_seconds)
+
+    def _states(self) -> dict[str, State]:
+        records = {
+            "seconds": self._seconds,
+            "recent": list(self._recent),
+            "best_score": self._best_score,
+        }
+        return {"records": records, **self._training.states()}
+
+    def _save_agent(self, *names: str) -> None:
+        learner = self._training.learner
+        learner.require_finite()
+        agent = to_stored(learner.policy, self._training.steps, self._seconds)
         for name in names:
             self._run.save_agent(name, agent)
 
-    def _finish(self) -> None:
-        # With too few episodes to judge by, the latest agent is the best guess.
-        self._save("latest", *(["best"] if self._best_score == -math.inf else []))
-
-    def _seconds(self) -> float:
-        return round(time.perf_counter() - self._started, 3)
+    def _mean_score(self) -> float | None:
+        return fmean(episode.score for episode in self._recent) if self._recent else None
 
     def _ends_one_of(self, parts: int) -> bool:
         """Whether the last tick ended one of this many equal parts of the run."""
-        total, before = self._config.steps, self._steps - self._config.envs
-        return min(self._steps, total) * parts // total > before * parts // total
+        total, steps = self._config.steps, self._training.steps
+        return min(steps, total) * parts // total > (steps - self._config.envs) * parts // total
 
     def _keep_if_best(self) -> None:
+        score = self._mean_score()
         # A mean of the first few episodes could be luck that no later mean would beat.
-        if self._mean_score is None or len(self._recent) < RECENT_EPISODES:
+        if score is None or len(self._recent) < RECENT_EPISODES:
             return
-        if self._mean_score >= self._best_score:
-            self._best_score = self._mean_score
-            self._save("best")
+        if self._best_score is None or score >= self._best_score:
+            self._best_score = score
+            self._save_agent("best")
 
-    def _write_progress(self, tick: Tick) -> None:
-        learner, seconds = self._learner, self._seconds()
-        self._metrics.write(
+    def _write_progress(self, tick: Tick, metrics: MetricsWriter) -> None:
+        learner, seconds = self._training.learner, self._seconds
+        has_learned = not math.isnan(learner.loss)
+        metrics.write(
             "progress",
             tick.steps,
             seconds=seconds,
             steps_per_second=tick.steps / seconds,
-            mean_score=self._mean_score,
+            mean_score=self._mean_score(),
             mean_length=fmean(episode.length for episode in self._recent) if self._recent else None,
             epsilon=tick.epsilon,
             learning_rate=tick.learning_rate,
             updates=learner.updates,
-            loss=learner.loss if learner.updates else None,
-            mean_q=learner.mean_q if learner.updates else None,
+            loss=learner.loss if has_learned else None,
+            mean_q=learner.mean_q if has_learned else None,
         )

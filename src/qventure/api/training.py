@@ -1,27 +1,31 @@
-"""Trains an agent into a run folder."""
+"""Trains an agent into a run folder, from the start or from its checkpoint."""
 
+import shlex
+import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from qventure.api.agent import Agent, AnyPath, load
+from qventure.api.agent import Agent, AnyPath, load, stored_task
 from qventure.api.evaluating import evaluate
 from qventure.api.progress import show_progress
 from qventure.api.recording import Recorder
-from qventure.envs.interface import Task
-from qventure.envs.names import EnvLike, find_task
+from qventure.api.signals import deferred_signals
+from qventure.envs.interface import EnvBatch, Task
+from qventure.envs.names import EnvLike, find_task, runs_users_code
+from qventure.errors import QventureError
 from qventure.learn import hardware
 from qventure.learn.config import Config
-from qventure.learn.learner import Learner
-from qventure.learn.loop import Tick, training_loop
-from qventure.learn.presets import build_config
-from qventure.learn.replay import Replay
+from qventure.learn.loop import Training
+from qventure.learn.presets import build_config, checked_options, chosen_options
 from qventure.runs.curve import draw_curve
 from qventure.runs.folder import RunFolder
-from qventure.runs.metrics import MetricsWriter
-from qventure.seeding import Stream, draw_seeds, generator
+from qventure.runs.metrics import MetricsWriter, Row, read_metrics
+from qventure.seeding import Stream, draw_seeds
+
+Callback = Callable[[Row], object]
 
 
 def train(
@@ -29,6 +33,7 @@ def train(
     *,
     config: AnyPath | None = None,
     out: AnyPath | None = None,
+    callback: Callback | None = None,
     progress: bool = True,
     **options: Any,
 ) -> Agent:
@@ -37,43 +42,128 @@ def train(
     `env` is an Atari game, a Gymnasium id, or a function that makes an environment.
     `options` are those of `qventure train --help`. They beat the TOML file `config`, which
     beats the preset. `out` is the run folder, by default a new one under runs/.
+    `callback` is given each row of the run's metrics.
     """
-    task = find_task(env)
-    file = Path(config).expanduser() if config else None
-    settings = build_config(task.name, pixels=task.pixels, file=file, options=options)
-    settings = hardware.fit_to_machine(settings)
+    chosen = chosen_options(Path(config).expanduser() if config else None, options)
+    task = find_task(env, chosen.get("env_args", {}))
+    settings = hardware.fit_to_machine(build_config(task.name, task.kind, chosen))
     started = time.perf_counter()
-    with ExitStack() as outputs:
-        with _set_up(task, settings) as (learner, ticks):
-            # Made last, so that a refused run leaves no folder behind.
-            folder = Path(out).expanduser() if out else None
-            run = RunFolder.create(folder, task.name, task.protocol, settings.model_dump())
-            metrics = outputs.enter_context(closing(MetricsWriter(run)))
-            recorder = Recorder(run, metrics, learner, settings, started)
-            with show_progress(f"Training {task.name}", settings.steps, "steps", progress) as show:
-                recorder.follow(ticks, show)
+    with closing(_open_envs(task, settings, steps=0)) as envs:
+        if "replay_size" not in chosen:
+            settings = hardware.limit_default_replay(settings, envs.spaces)
+        hardware.check_replay_fits(settings, envs.spaces)
+        training = Training(settings, envs.spaces)
+        # Made last, so that a refused run leaves no folder behind.
+        folder = Path(out).expanduser() if out else None
+        run = RunFolder.create(folder, task.name, task.protocol, settings.model_dump())
+        with run.locked():
+            recorder = Recorder(run, training, started)
+            return _complete(run, task, training, envs, recorder, callback, progress)
+
+
+def resume(
+    run: AnyPath,
+    *,
+    steps: int | None = None,
+    env: EnvLike | None = None,
+    threads: int | None = None,
+    device: str | None = None,
+    workers: int | None = None,
+    callback: Callback | None = None,
+    progress: bool = True,
+) -> Agent:
+    """Go on from a run's checkpoint, to its planned total of steps or to a larger `steps`.
+
+    `env` supplies an environment that comes from your own code, or another protocol.
+    The result is as that of `train`.
+    """
+    changes = {"steps": steps, "threads": threads, "device": device, "workers": workers}
+    folder = RunFolder.open(Path(run).expanduser())
+    with folder.locked():
+        folder = RunFolder.open(folder.path)  # again, now that nothing else can change it
+        settings = _resumed_config(folder, {k: v for k, v in changes.items() if v is not None})
+        task = stored_task(folder.path, folder.env, settings.env_args, env)
+        started = time.perf_counter()
+        spaces = task.spaces_for(settings.frame_size)
+        if folder.agent_file("latest").exists():
+            load(folder.path).spaces.require_same(spaces, task.name)
+        hardware.check_replay_fits(settings, spaces)
+        training = Training(settings, spaces)
+        recorder = Recorder(folder, training, started)
+        recorder.restore()
+        with closing(_open_envs(task, settings, training.steps)) as envs:
+            folder = folder.revised(task.name, task.protocol, settings.model_dump(), training.steps)
+            return _complete(folder, task, training, envs, recorder, callback, progress)
+
+
+def _resumed_config(run: RunFolder, changes: Mapping[str, Any]) -> Config:
+    stored = Config(**checked_options(run.config, where=f"{run.path / 'run.json'}: "))
+    threads = min(stored.threads or 1, hardware.usable_cores())
+    config = stored.model_copy(update={"threads": threads} | checked_options(changes))
+    if config.steps < stored.steps:
+        raise QventureError(
+            f"steps is the run's new total, so it cannot be below the planned {stored.steps:,}."
+        )
+    return hardware.fit_to_machine(config)
+
+
+def _open_envs(task: Task, config: Config, steps: int) -> EnvBatch:
+    seeds = draw_seeds(config.seed, Stream.TRAINING_ENVS, config.envs, after_steps=steps)
+    threads = hardware.plan_threads(config, task.kind).emulator
+    return task.open(seeds, frame_size=config.frame_size, threads=threads, workers=config.workers)
+
+
+def _complete(
+    run: RunFolder,
+    task: Task,
+    training: Training,
+    envs: EnvBatch,
+    recorder: Recorder,
+    callback: Callback | None,
+    progress: bool,
+) -> Agent:
+    config, label = training.config, f"Training {task.name}"
+    with (
+        _saying_how_to_resume(run, recorder),
+        closing(MetricsWriter(run, training.steps, callback)) as metrics,
+    ):
+        with (
+            deferred_signals() as signals,
+            hardware.tuned_torch(hardware.plan_threads(config, task.kind).learner),
+            show_progress(label, config.steps, "steps", progress, training.steps) as show,
+        ):
+            recorder.follow(training.play(envs), metrics, show, stop=lambda: bool(signals))
 
         agent = load(run.path)
         agent.trained_on = task
-        if settings.eval_episodes:
+        if config.eval_episodes:
             agent.evaluation = evaluate(
-                agent, settings.eval_episodes, threads=settings.threads, progress=progress
+                agent,
+                config.eval_episodes,
+                threads=config.threads,
+                workers=config.workers,
+                progress=progress,
             )
-            run.save_evaluation(agent.evaluation.as_dict())
-            metrics.write("evaluation", agent.steps, evaluation_mean=agent.evaluation.mean)
+            run.save_evaluation(agent.steps, agent.evaluation.as_dict())
+            if agent.steps not in (row["steps"] for row in read_metrics(run, "evaluation")):
+                metrics.write("evaluation", agent.steps, evaluation_mean=agent.evaluation.mean)
     draw_curve(run, task.protocol)
     return agent
 
 
 @contextmanager
-def _set_up(task: Task, config: Config) -> Iterator[tuple[Learner, Iterator[Tick]]]:
-    threads = hardware.plan_threads(config, pixels=task.pixels)
-    seeds = draw_seeds(config.seed, Stream.TRAINING_ENVS, config.envs)
-    with (
-        closing(task.open(seeds, frame_size=config.frame_size, threads=threads.emulator)) as envs,
-        hardware.tuned_torch(threads.learner),
-    ):
-        hardware.check_replay_fits(config, envs.spaces)
-        replay = Replay(envs.spaces, config, generator(config.seed, Stream.REPLAY))
-        learner = Learner(config, envs.spaces)
-        yield learner, training_loop(envs, learner, replay, config)
+def _saying_how_to_resume(run: RunFolder, recorder: Recorder) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        if run.env.endswith("()"):
+            command = f"qventure.resume({str(run.path)!r}, env={run.env.removesuffix('()')})"
+        else:
+            own_code = runs_users_code(run.env, run.config["env_args"])
+            naming = ["--env", run.env] if own_code else []
+            command = shlex.join(["qventure", "resume", str(run.path), *naming])
+        advice = f"The checkpoint is at step {recorder.saved_steps:,}. To go on: {command}"
+        if isinstance(error, SystemExit):
+            print(advice, file=sys.stderr)  # Python prints nothing for this exception
+        error.add_note(advice)
+        raise

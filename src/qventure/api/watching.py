@@ -1,16 +1,18 @@
 """Records an agent at play."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from PIL.Image import Image
 
 from qventure.api.agent import Agent, AnyPath, as_agent
 from qventure.api.progress import Report, show_progress
-from qventure.envs.interface import Actions, FilmedEnv, Observations
+from qventure.envs.interface import Actions, FilmedEnv
 from qventure.envs.names import EnvLike
+from qventure.envs.spaces import Observations
 from qventure.errors import QventureError, require_at_least
 from qventure.learn.evaluation import play
 from qventure.learn.hardware import tuned_torch
@@ -24,6 +26,7 @@ def watch(
     *,
     seed: int | None = None,
     env: EnvLike | None = None,
+    env_args: Mapping[str, Any] | None = None,
     max_steps: int | None = None,
     progress: bool = True,
 ) -> Path:
@@ -36,7 +39,7 @@ def watch(
     path = Path(out).expanduser() if out else agent.run / "play.mp4"
     if path.suffix.lower() not in SUFFIXES:
         raise QventureError(f"Cannot write {path}: a video's name ends in {' or '.join(SUFFIXES)}.")
-    task, seed = agent.task(env), agent.evaluation_seed(seed)
+    task, seed = agent.task(env, env_args), agent.evaluation_seed(seed)
     env_seed = int(draw_seeds(seed, Stream.EVALUATION_ENVS, 1)[0])
     with (
         closing(task.film(env_seed, frame_size=agent.spaces.frame_size)) as filmed,
@@ -57,7 +60,7 @@ def _frames(
     score = 0.0
 
     def policy(observations: Observations) -> Actions:
-        values = agent.q_values(observations)
+        values = agent.network.q_values(observations).numpy()
         q_values[:] = values[0].tolist()
         actions: Actions = values.argmax(1)
         return actions

@@ -1,12 +1,13 @@
 """The `qventure` command. Each subcommand is a thin call of the Python function of its name."""
 
+import ast
 import json
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
@@ -30,6 +31,17 @@ Run = Annotated[Path, Parameter(help="A run folder.")]
 Checkpoint = Annotated[str, Parameter(help="latest, best, or a snapshot's step count.")]
 Seed = Annotated[int | None, Parameter(help="Picks the episodes. The default is the run's seed.")]
 Env = Annotated[str | None, Parameter(help="Another protocol to try, or your own module:Id.")]
+EnvArgs = Annotated[
+    list[str] | None,
+    Parameter(
+        name="--env-arg",
+        negative="",
+        json_list=False,
+        help="NAME=VALUE for the environment's constructor. Repeat it for more.",
+    ),
+]
+Threads = Annotated[int | None, Parameter(help="Cores to use.")]
+Workers = Annotated[int | None, Parameter(help="Processes that share slow environments.")]
 Options = Annotated[
     Config | None,
     Parameter(name="*", group="Options (the preset gives their defaults)", show_default=False),
@@ -43,14 +55,47 @@ def train(
     *,
     config: Annotated[Path | None, Parameter(help="A TOML file of options. Flags beat it.")] = None,
     out: Annotated[Path | None, Parameter(help="The new run folder. Default: runs/ENV.")] = None,
+    env_args: EnvArgs = None,
     as_json: Json = False,
     quiet: Quiet = False,
     options: Options = None,
 ) -> None:
     """Train an agent, then evaluate it."""
     chosen = options.model_dump(exclude_unset=True) if options else {}
+    chosen["env_args"] = _parse_env_args(env_args)
     with redirect_stdout(sys.stderr):
         agent = qventure.train(env, config=config, out=out, progress=not quiet, **chosen)
+    _print_trained(agent, as_json)
+
+
+@app.command
+def resume(
+    run: Run,
+    /,
+    *,
+    steps: Annotated[int | None, Parameter(help="A larger total than was planned.")] = None,
+    env: Env = None,
+    threads: Threads = None,
+    device: Annotated[str | None, Parameter(help="cpu, cuda, cuda:N, mps or auto.")] = None,
+    workers: Workers = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Go on training from a run's checkpoint, then evaluate."""
+    with redirect_stdout(sys.stderr):
+        agent = qventure.resume(
+            run,
+            steps=steps,
+            env=env,
+            threads=threads,
+            device=device,
+            workers=workers,
+            progress=not quiet,
+        )
+    _print_trained(agent, as_json)
+
+
+def _print_trained(agent: "qventure.Agent", as_json: bool) -> None:
     fields = {"run": str(agent.run), "steps": agent.steps, "seconds": agent.seconds}
     text = f"Trained for {agent.steps:,} steps in {agent.seconds:.1f} s, into {agent.run}"
     if agent.evaluation:
@@ -68,7 +113,9 @@ def evaluate(
     seed: Seed = None,
     checkpoint: Checkpoint = "latest",
     env: Env = None,
-    threads: Annotated[int | None, Parameter(help="Cores to use. The default is all.")] = None,
+    env_args: EnvArgs = None,
+    threads: Threads = None,
+    workers: Workers = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -76,7 +123,14 @@ def evaluate(
     with redirect_stdout(sys.stderr):
         agent = qventure.load(run, checkpoint)
         evaluation = qventure.evaluate(
-            agent, episodes, seed=seed, env=env, threads=threads, progress=not quiet
+            agent,
+            episodes,
+            seed=seed,
+            env=env,
+            env_args=_parse_env_args(env_args),
+            threads=threads,
+            workers=workers or 0,
+            progress=not quiet,
         )
     print(json.dumps(evaluation.as_dict()) if as_json else evaluation)
 
@@ -90,6 +144,7 @@ def watch(
     seed: Seed = None,
     checkpoint: Checkpoint = "latest",
     env: Env = None,
+    env_args: EnvArgs = None,
     max_steps: Annotated[int | None, Parameter(help="Stop early, for a short clip.")] = None,
     as_json: Json = False,
     quiet: Quiet = False,
@@ -98,9 +153,49 @@ def watch(
     with redirect_stdout(sys.stderr):
         agent = qventure.load(run, checkpoint)
         video = qventure.watch(
-            agent, out, seed=seed, env=env, max_steps=max_steps, progress=not quiet
+            agent,
+            out,
+            seed=seed,
+            env=env,
+            env_args=_parse_env_args(env_args),
+            max_steps=max_steps,
+            progress=not quiet,
         )
     print(json.dumps({"video": str(video)}) if as_json else f"Recorded {video}")
+
+
+@app.command
+def export(
+    run: Run,
+    /,
+    *,
+    out: Annotated[Path | None, Parameter(help="An .onnx file. Default: RUN/policy.onnx.")] = None,
+    checkpoint: Checkpoint = "latest",
+    as_json: Json = False,
+) -> None:
+    """Write the policy as ONNX, with its preprocessing."""
+    with redirect_stdout(sys.stderr):
+        model = qventure.export(qventure.load(run, checkpoint), out)
+    print(json.dumps({"model": str(model)}) if as_json else f"Exported {model}")
+
+
+def _parse_env_args(pairs: list[str] | None) -> dict[str, Any]:
+    arguments = {}
+    for pair in pairs or []:
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise qventure.QventureError(f"--env-arg takes NAME=VALUE, not {pair!r}.")
+        arguments[name.strip()] = _parse_value(text.strip())
+    return arguments
+
+
+def _parse_value(text: str) -> Any:
+    """A value as JSON or Python writes it, or else text. Kept as text, "False" would be true."""
+    with suppress(ValueError):
+        return json.loads(text.lower() if text.isalpha() else text)
+    with suppress(ValueError, SyntaxError):
+        return ast.literal_eval(text)
+    return text
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -113,9 +208,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         cause = error.__cause__
         _stop(describe_problem(cause) if isinstance(cause, ValidationError) else str(error), 2)
     except (qventure.QventureError, OSError) as error:
-        _stop(str(error), 1)
+        _stop(_with_notes(str(error), error), 1)
     except KeyboardInterrupt as interruption:
-        _stop(" ".join(["Interrupted.", *getattr(interruption, "__notes__", [])]), 130)
+        _stop(_with_notes("Interrupted.", interruption), 130)
+
+
+def _with_notes(message: str, error: BaseException) -> str:
+    return "\n".join([message, *getattr(error, "__notes__", [])])
 
 
 def _stop(message: str, status: int) -> NoReturn:

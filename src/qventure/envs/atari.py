@@ -1,5 +1,6 @@
 """Atari games, through ALE's native vector environment."""
 
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,8 @@ from ale_py.registration import rom_id_to_name
 from ale_py.vector_env import AtariVectorEnv
 from gymnasium.vector import AutoresetMode
 
-from qventure.envs.interface import Actions, Observations, Picture, Seeds, Spaces, Step
+from qventure.envs.interface import Actions, Kind, Picture, Seeds, Step
+from qventure.envs.spaces import Observations, Spaces
 
 FRAMES_PER_STEP = 4
 FRAMES_PER_SECOND = 60
@@ -22,7 +24,10 @@ class AtariTask:
     game: str
     sticky: bool = False
     max_frames: int = 108_000
-    pixels = True
+
+    @property
+    def kind(self) -> Kind:
+        return "atari"
 
     @property
     def name(self) -> str:
@@ -36,7 +41,13 @@ class AtariTask:
             f"up to {MAX_NOOPS} no-ops, minimal actions, at most {self.max_frames} frames"
         )
 
-    def open(self, seeds: Seeds, *, frame_size: int, threads: int) -> "AtariBatch":
+    def spaces_for(self, frame_size: int) -> Spaces:
+        with closing(self.open(np.array([0]), frame_size=frame_size, threads=1)) as game:
+            return game.spaces
+
+    def open(
+        self, seeds: Seeds, *, frame_size: int, threads: int, workers: int = 0
+    ) -> "AtariBatch":
         return AtariBatch(self, seeds, frame_size, threads)
 
     def film(self, seed: int, *, frame_size: int) -> "FilmedGame":
@@ -85,13 +96,12 @@ class AtariBatch:
         self._emulator = task.emulator(len(seeds), (frame_size, frame_size), threads=threads)
         self._lives = np.zeros(len(seeds), np.int32)
         actions = len(self._emulator.ale.get_action_set())
-        self.spaces = Spaces((STACKED_FRAMES, frame_size, frame_size), actions)
+        self.spaces = Spaces.of_frames(STACKED_FRAMES, frame_size, actions)
 
     def reset(self) -> Observations:
-        observations: Observations
         observations, info = self._emulator.reset(seed=self._seeds)
         self._lives = info["lives"]
-        return observations
+        return self.spaces.unmasked(observations)
 
     def send(self, actions: Actions) -> None:
         # ALE would wait for ever on an action that it does not have.
@@ -110,7 +120,12 @@ class AtariBatch:
         life_lost = (info["lives"] < self._lives) & ~finished
         self._lives = info["lives"]
         return Step(
-            observations, successors, rewards.astype(np.float64), terminated, truncated, life_lost
+            self.spaces.unmasked(observations),
+            self.spaces.unmasked(successors),
+            rewards.astype(np.float64),
+            terminated,
+            truncated,
+            life_lost,
         )
 
     def close(self) -> None:

@@ -1,55 +1,16 @@
 """What the learner needs of any environment."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qventure.errors import QventureError
+from qventure.envs.spaces import Observations, Spaces
 
-Observations = NDArray[Any]
 Actions = NDArray[np.int64]
 Seeds = NDArray[np.int64]
 Picture = NDArray[np.uint8]
-
-
-@dataclass(frozen=True)
-class Spaces:
-    """The shape of one observation, and the number of actions.
-
-    An observation is a float32 vector, or a stack of uint8 frames shaped (frames, height, width).
-    A stack has the newest frame last, and zeros for frames from before the episode began.
-    """
-
-    shape: tuple[int, ...]
-    actions: int
-    first_action: int = 0
-    """What the environment itself calls action 0."""
-
-    @property
-    def pixels(self) -> bool:
-        return len(self.shape) == 3
-
-    @property
-    def stack(self) -> int:
-        return self.shape[0] if self.pixels else 1
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(np.uint8 if self.pixels else np.float32)
-
-    @property
-    def frame_size(self) -> int:
-        return self.shape[-1] if self.pixels else 1
-
-    def require_same(self, found: "Spaces", env_name: str) -> None:
-        """Refuse an environment in which an agent with these spaces cannot play."""
-        if (found.shape, found.actions) != (self.shape, self.actions):
-            raise QventureError(
-                f"The agent has {self.actions} actions and observations shaped {self.shape}, "
-                f"but {env_name} has {found.actions} actions and {found.shape}."
-            )
+Kind = Literal["atari", "images", "vectors"]
 
 
 class Step(NamedTuple):
@@ -75,7 +36,8 @@ class EnvBatch(Protocol):
 
     spaces: Spaces
 
-    def reset(self) -> Observations: ...
+    def reset(self) -> Observations:
+        """Begin the first episodes. Call it once."""
 
     def send(self, actions: Actions) -> None:
         """Begin a step. The caller is free to work until it calls `receive`."""
@@ -106,10 +68,13 @@ class Task(Protocol):
         """The rules under which scores are made, in words."""
 
     @property
-    def pixels(self) -> bool: ...
+    def kind(self) -> Kind:
+        """Which of a preset's tables apply."""
 
-    def open(self, seeds: Seeds, *, frame_size: int, threads: int) -> EnvBatch:
-        """Start one environment for each seed."""
+    def spaces_for(self, frame_size: int) -> Spaces: ...
+
+    def open(self, seeds: Seeds, *, frame_size: int, threads: int, workers: int = 0) -> EnvBatch:
+        """Start one environment for each seed, on `threads` if native and else on `workers`."""
 
     def film(self, seed: int, *, frame_size: int) -> FilmedEnv:
         """Start the environment that `open` would for this seed, with pictures."""

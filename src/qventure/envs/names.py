@@ -1,8 +1,10 @@
 """Turns what a user calls an environment into a task."""
 
 import re
-from contextlib import closing
+from collections.abc import Mapping
+from functools import partial
 from importlib import import_module
+from typing import Any
 
 import gymnasium
 from ale_py.registration import rom_id_to_name
@@ -18,22 +20,46 @@ EnvLike = str | EnvFactory
 _ATARI_ENTRY_POINT = "ale_py.env:AtariEnv"
 
 
-def find_task(env: EnvLike) -> Task:
+def find_task(env: EnvLike, arguments: Mapping[str, Any] | None = None) -> Task:
+    arguments = arguments or {}
     if isinstance(env, str):
-        return _named_task(env.strip())
+        task = _named_task(env.strip(), arguments)
+        if arguments and task.kind == "atari":
+            raise QventureError(
+                f"{env} takes no env_args. Its protocol is fixed, so that scores can be compared."
+            )
+        return task
     if not callable(env):
         raise QventureError(
             "Pass an environment's name or a function that makes one, such as "
             f"`lambda: gymnasium.make(...)`, not a {type(env).__name__}."
         )
-    with closing(env()) as sample:
-        time_limit = sample.spec.max_episode_steps if sample.spec else None
-    return GymTask(f"{getattr(env, '__name__', type(env).__name__)}()", env, time_limit)
+    return GymTask.probe(_function_name(env), env, arguments, registered=False)
 
 
-def runs_users_code(name: str) -> bool:
-    """Whether a task's name stands for a module to import or for a function."""
-    return ":" in name or name.endswith("()")
+def runs_users_code(name: str, arguments: Mapping[str, Any]) -> bool:
+    """Whether a task stands for a function, or names a module to import.
+
+    Some environments pass an argument on to `gymnasium.make`, so it can name a module too.
+    """
+    return name.endswith("()") or _names_module([name, dict(arguments)])
+
+
+def same_environment(env: EnvLike, task_name: str) -> bool:
+    """Whether `env` stands for this task, perhaps without its version."""
+    if isinstance(env, str):
+        return env.strip() in (task_name, re.sub(r"-v\d+$", "", task_name))
+    return _function_name(env) == task_name
+
+
+def _function_name(function: EnvFactory) -> str:
+    return f"{getattr(function, '__name__', type(function).__name__)}()"
+
+
+def _names_module(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_names_module, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and ":" in value
 
 
 def atari_games() -> list[str]:
@@ -42,7 +68,7 @@ def atari_games() -> list[str]:
     return sorted({spec.kwargs["game"] for spec in specs if spec.entry_point == _ATARI_ENTRY_POINT})
 
 
-def _named_task(name: str) -> Task:
+def _named_task(name: str, arguments: Mapping[str, Any]) -> Task:
     games = {_letters(game): game for game in atari_games()}
     if _letters(name) in games:
         return AtariTask(games[_letters(name)])
@@ -52,8 +78,10 @@ def _named_task(name: str) -> Task:
         if colon:
             import_module(module)
         namespace, bare_name, version = parse_env_id(env_id)
-    except (ImportError, ValueError, gymnasium.error.Error) as error:
-        raise QventureError(f"Cannot find the environment {name!r}: {error}") from error
+    except Exception as error:
+        raise QventureError(
+            f"Cannot find the environment {name!r}: {type(error).__name__}: {error}"
+        ) from error
     if version is None:
         env_id = get_env_id(namespace, bare_name, find_highest_version(namespace, bare_name))
     if env_id not in gymnasium.registry:
@@ -66,7 +94,9 @@ def _named_task(name: str) -> Task:
 
     spec = gymnasium.registry[env_id]
     if spec.entry_point != _ATARI_ENTRY_POINT:
-        return GymTask(module + colon + env_id, time_limit=spec.max_episode_steps)
+        # Made from the spec, because a worker process has not registered the id.
+        make = partial(gymnasium.make, spec)
+        return GymTask.probe(module + colon + env_id, make, arguments, registered=True)
     game = spec.kwargs["game"]
     if not isinstance(spec.kwargs["frameskip"], int):
         raise QventureError(

@@ -16,18 +16,22 @@ class Episode(NamedTuple):
 
 class Scorekeeper:
     def __init__(self, envs: int) -> None:
-        self.scores = np.zeros(envs)
+        self._scores = np.zeros(envs)
         self._lengths = np.zeros(envs, np.int64)
 
     def record(self, step: Step) -> list[Episode]:
         """Count a step, and return the episodes that it ended."""
-        self.scores += step.rewards
+        self._scores += step.rewards
         self._lengths += 1
         ended = step.finished.nonzero()[0]
+        if not len(ended):
+            return []
         episodes = [
-            Episode(env, float(self.scores[env]), int(self._lengths[env]), not step.terminated[env])
+            Episode(
+                env, float(self._scores[env]), int(self._lengths[env]), not step.terminated[env]
+            )
             for env in ended.tolist()
         ]
-        self.scores[ended] = 0
+        self._scores[ended] = 0
         self._lengths[ended] = 0
         return episodes

@@ -13,9 +13,10 @@ class Adam:
     bookkeeping takes as long as the step.
     """
 
-    def __init__(self, weights: Iterable[Tensor], beta2: float) -> None:
-        self._beta2 = beta2
+    def __init__(self, weights: Iterable[Tensor], beta2: float, weight_decay: float) -> None:
+        self._beta2, self._weight_decay = beta2, weight_decay
         self._weights = [weight.detach() for weight in weights]
+        self._matrices = [weight for weight in self._weights if weight.dim() > 1]
         self._means = [torch.zeros_like(weight) for weight in self._weights]
         self._squares = [torch.zeros_like(weight) for weight in self._weights]
         self._steps = torch.zeros((), device=self._weights[0].device)
@@ -38,3 +39,10 @@ class Adam:
             amsgrad=False,
             maximize=False,
         )
+        if self._weight_decay:
+            torch._foreach_mul_(self._matrices, 1 - self._weight_decay * learning_rate)
+
+    def named_tensors(self) -> dict[str, Tensor]:
+        means = {f"adam.mean.{index}": mean for index, mean in enumerate(self._means)}
+        squares = {f"adam.square.{index}": square for index, square in enumerate(self._squares)}
+        return {"adam.steps": self._steps, **means, **squares}

@@ -1,7 +1,9 @@
 """Every training option, declared once for flags, files, Python and help."""
 
+import json
 from typing import Annotated, Any, Literal
 
+from cyclopts import Parameter
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 
@@ -13,6 +15,14 @@ def _not_a_switch(value: Any) -> Any:
 
 def _switch_to_word(value: Any) -> Any:
     return ("on" if value else "off") if isinstance(value, bool) else value
+
+
+def _as_stored(value: Any) -> Any:
+    """What a run folder will give back, so that resuming makes the same environment."""
+    try:
+        return json.loads(json.dumps(value))
+    except TypeError:
+        raise ValueError("Input should be JSON. For other values, pass a function") from None
 
 
 Whole = Annotated[int, BeforeValidator(_not_a_switch)]
@@ -42,8 +52,12 @@ class Config(BaseModel):
     device: str = "auto"
     """cpu, cuda, cuda:N or mps. The default, auto, takes a GPU if there is one."""
 
+    env_args: Annotated[dict[str, Any], BeforeValidator(_as_stored), Parameter(parse=False)] = {}
+    """Arguments for the environment's constructor. The command takes each as --env-arg."""
     envs: Count = Field(16, le=1024)
     """Environments played side by side."""
+    workers: Whole = Field(0, ge=0, le=1024)
+    """Processes that share slow Gymnasium environments. The run is the same with any number."""
     frame_size: Whole = Field(84, ge=36, le=160)
     """Atari frames are resized to this many pixels a side."""
     clip_rewards: bool = False
@@ -52,7 +66,7 @@ class Config(BaseModel):
     """A lost life stops the bootstrap. The game and its score go on."""
 
     encoder: Literal["nature", "small"] = "nature"
-    """The convolutions that read pixels."""
+    """The convolutions that read images."""
     hidden_units: Count = Field(512, le=8192)
     """Width of each fully connected layer."""
     hidden_layers: Count = Field(1, le=8)
@@ -61,6 +75,8 @@ class Config(BaseModel):
     """Normalise each fully connected layer."""
     standardise: bool = False
     """Centre and scale observations by statistics of the warm-up."""
+    rescale_values: bool = False
+    """Count returns in a unit that follows their size. A categorical head ignores this."""
     dueling: bool = False
     """Learn a state's value and each action's advantage."""
     head: HeadName = "scalar"
@@ -108,6 +124,10 @@ class Config(BaseModel):
     """Adam's step size."""
     adam_beta2: Real = Field(0.999, gt=0, lt=1)
     """How slowly Adam forgets the size of past gradients."""
+    weight_decay: Real = Field(0.0, ge=0)
+    """Each update shrinks the weights by this times the learning rate."""
+    average_over: Count = 1
+    """The agent acts with a running average of its weights over about this many updates."""
     decay_fraction: Fraction = 0.0
     """Last part of the run, over which the learning rate falls to zero."""
     final_epsilon: Fraction = 0.01
@@ -117,5 +137,7 @@ class Config(BaseModel):
 
     snapshots: Whole = Field(5, ge=0, le=1000)
     """Agents saved at even intervals, besides the latest and the best."""
+    checkpoint_seconds: Real = Field(240, gt=0)
+    """Longest time between checkpoints. Cheap ones come sooner."""
     eval_episodes: Whole = Field(30, ge=0)
     """Episodes scored after training. 0 skips the evaluation."""

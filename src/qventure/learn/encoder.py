@@ -13,7 +13,7 @@ from torch.nn import functional
 from qventure.learn.windows import Labels, Windows, distinct_windows
 
 # With more of a layer's windows distinct than this, the plain convolution is faster.
-MOST_DISTINCT = 0.6
+MOST_DISTINCT = 0.75
 
 
 class Convolution(NamedTuple):
@@ -21,11 +21,27 @@ class Convolution(NamedTuple):
     kernel: int
     stride: int
 
+    def output_side(self, side: int) -> int:
+        return (side - self.kernel) // self.stride + 1
 
-ENCODERS = {
-    "nature": (Convolution(32, 8, 4), Convolution(64, 4, 2), Convolution(64, 3, 1)),
-    "small": (Convolution(16, 4, 2), Convolution(32, 4, 2), Convolution(32, 3, 1)),
-}
+
+def choose_convolutions(encoder: str, height: int, width: int) -> tuple[Convolution, ...]:
+    """The encoder's layers for an image of this size."""
+    layers: list[Convolution] = []
+
+    def add(*shape: int) -> None:
+        nonlocal height, width
+        layers.append(Convolution(*shape))
+        height, width = layers[-1].output_side(height), layers[-1].output_side(width)
+
+    if encoder == "nature" and min(height, width) >= 36:
+        for shape in ((32, 8, 4), (64, 4, 2), (64, 3, 1)):
+            add(*shape)
+        return tuple(layers)
+    while max(height, width) > 14 and min(height, width) >= 8:
+        add(32 if layers else 16, 4, 2)
+    add(32 if layers else 16, 3, 1)
+    return tuple(layers)
 
 
 class Layer(nn.Module):
@@ -62,24 +78,24 @@ class Layer(nn.Module):
 
 
 class Encoder(nn.Module):
-    """Maps stacks shaped (batch, frames, height, width) to flat features."""
+    """Maps raw images to flat features."""
 
     def __init__(self, shape: tuple[int, ...], convolutions: Sequence[Convolution]) -> None:
         super().__init__()
-        channels, height, width = shape
+        height, width, channels = shape
         self.layers: list[Layer] = []
         for index, convolution in enumerate(convolutions):
             self.layers.append(Layer(channels, convolution))
             self.add_module(str(index), self.layers[-1])
-            channels, kernel, stride = convolution
-            height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
+            channels = convolution.channels
+            height, width = convolution.output_side(height), convolution.output_side(width)
         self.features = channels * height * width
 
-    def forward(self, frames: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
-        pixels = torch.stack(frames.unbind(1), dim=-1)
+    def forward(self, pixels: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
         if plan := self._plan(pixels):
             first = self.layers[0]
-            values = torch.from_numpy(plan[0].contents.view(np.uint8)).float()
+            values = torch.from_numpy(plan[0].contents.view(np.uint8)).unflatten(1, (-1, 4))
+            values = values[..., : pixels.shape[-1]].flatten(1).float()
             rows = first.on_windows(
                 values.sub_(first.windows_of(centre, plan[0].places)).mul_(scale)
             )
@@ -87,7 +103,7 @@ class Encoder(nn.Module):
                 rows = layer.on_windows(_take_rows(rows, windows.contents).flatten(1))
             x = _take_rows(rows, plan[-1].labels)
         else:
-            x = pixels.float().sub_(centre).mul_(scale)
+            x = (pixels.float() - centre).mul_(scale)
         for layer in self.layers[len(plan) :]:
             x = layer(x)
         return x.flatten(1)
@@ -95,14 +111,20 @@ class Encoder(nn.Module):
     def _plan(self, pixels: Tensor) -> list[Windows]:
         """The distinct windows of the first layers, for as long as few are distinct."""
         plan: list[Windows] = []
-        if pixels.is_cpu and pixels.dtype == torch.uint8 and pixels.shape[-1] == 4:
-            labels = pixels.numpy().view(np.uint32)[..., 0]  # a pixel's four bytes are its label
-            for layer in self.layers:
-                windows = distinct_windows(labels, layer.kernel, layer.stride)
-                if len(windows.places) > MOST_DISTINCT * windows.labels.size:
-                    break
-                plan.append(windows)
-                labels = windows.labels
+        spare_bytes = 4 - pixels.shape[-1]
+        if torch.compiler.is_exporting() or len(pixels) == 1:
+            return plan
+        if not pixels.is_cpu or pixels.dtype != torch.uint8 or spare_bytes < 0:
+            return plan
+        # A pixel's four bytes are its label.
+        padded = functional.pad(pixels, (0, spare_bytes)) if spare_bytes else pixels
+        labels = padded.numpy().view(np.uint32)[..., 0]
+        for layer in self.layers:
+            windows = distinct_windows(labels, layer.kernel, layer.stride)
+            if len(windows.places) > MOST_DISTINCT * windows.labels.size:
+                break
+            plan.append(windows)
+            labels = windows.labels
         return plan
 
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from qventure.envs.interface import Actions, EnvBatch, Observations, Spaces, Step, Task
+from qventure.envs.interface import Actions, EnvBatch, Step, Task
 from qventure.envs.scores import Episode, Scorekeeper
+from qventure.envs.spaces import Observations, Spaces
 from qventure.seeding import Stream, draw_seeds, generator
 
 Policy = Callable[[Observations], Actions]
@@ -62,10 +63,10 @@ def play(envs: EnvBatch, policy: Policy, seed: int) -> Iterator[tuple[Actions, S
     """Follow a policy for as long as the caller asks for steps."""
     rng = generator(seed, Stream.EVALUATION_ACTIONS)
     observations = envs.reset()
-    idle_steps = np.zeros(len(observations), np.int64)
+    idle_steps = np.zeros(len(observations.masks), np.int64)
     while True:
         actions = policy(observations)
-        if envs.spaces.pixels:
+        if envs.spaces.stack > 1:  # an Atari game
             nudged = (idle_steps >= IDLE_STEPS) & (rng.random(len(actions)) < IDLE_EPSILON)
             actions = np.where(
                 nudged, rng.integers(envs.spaces.actions, size=len(actions)), actions
@@ -78,7 +79,14 @@ def play(envs: EnvBatch, policy: Policy, seed: int) -> Iterator[tuple[Actions, S
 
 
 def play_episodes(
-    task: Task, policy: Policy, spaces: Spaces, episodes: int, *, seed: int, threads: int
+    task: Task,
+    policy: Policy,
+    spaces: Spaces,
+    episodes: int,
+    *,
+    seed: int,
+    threads: int,
+    workers: int = 0,
 ) -> Iterator[Episode]:
     """Yield evaluation episodes as they end.
 
@@ -88,7 +96,8 @@ def play_episodes(
     quotas = np.bincount(np.arange(episodes) % count)
     seeds = draw_seeds(seed, Stream.EVALUATION_ENVS, count)
     scorekeeper = Scorekeeper(count)
-    with closing(task.open(seeds, frame_size=spaces.frame_size, threads=threads)) as envs:
+    envs = task.open(seeds, frame_size=spaces.frame_size, threads=threads, workers=workers)
+    with closing(envs):
         spaces.require_same(envs.spaces, task.name)
         for _, step in play(envs, policy, seed):
             for episode in scorekeeper.record(step):

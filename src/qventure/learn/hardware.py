@@ -11,13 +11,15 @@ from typing import NamedTuple
 import psutil
 import torch
 
-from qventure.envs.interface import Spaces
+from qventure.envs.interface import Kind
+from qventure.envs.spaces import Spaces
 from qventure.errors import QventureError
 from qventure.learn.config import Config
 from qventure.learn.replay import bytes_per_transition
 
 # The rest is for the networks, the emulator and whatever else the user is running.
 REPLAY_SHARE_OF_MEMORY = 0.85
+LARGEST_DEFAULT_REPLAY_BYTES = 4 * 10**9
 _CONTAINER_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -36,16 +38,24 @@ def fit_to_machine(config: Config) -> Config:
     return config.model_copy(update={"device": _find_device(config.device), "threads": threads})
 
 
-def plan_threads(config: Config, *, pixels: bool) -> ThreadPlan:
+def plan_threads(config: Config, kind: Kind) -> ThreadPlan:
     """Share the cores by the config alone: a measured split would make runs unrepeatable."""
     threads = config.threads or usable_cores()
-    if not pixels or config.device != "cpu":
+    if kind == "vectors" or config.device != "cpu":
         return ThreadPlan(learner=1, emulator=threads)
+    if kind == "images":
+        return ThreadPlan(learner=max(1, threads - config.workers), emulator=threads)
     if config.encoder == "nature":
         # Updates outweigh the emulator many times, so they get every core.
         return ThreadPlan(learner=threads, emulator=threads)
     learner = max(1, threads // 2)
     return ThreadPlan(learner, emulator=max(1, threads - learner))
+
+
+def limit_default_replay(config: Config, spaces: Spaces) -> Config:
+    """Large observations get a shorter replay, the same on every machine."""
+    most = LARGEST_DEFAULT_REPLAY_BYTES // bytes_per_transition(spaces)
+    return config.model_copy(update={"replay_size": min(config.replay_size, most)})
 
 
 def check_replay_fits(config: Config, spaces: Spaces) -> None:

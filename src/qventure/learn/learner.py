@@ -6,26 +6,31 @@ import math
 import torch
 from torch import Tensor
 
-from qventure.envs.interface import Observations, Spaces
+from qventure.envs.spaces import Observations, Spaces
 from qventure.errors import QventureError
 from qventure.learn import losses, targets
 from qventure.learn.adam import Adam
 from qventure.learn.config import Config
 from qventure.learn.networks import Architecture, QNetwork
 from qventure.learn.replay import Batch, Floats
+from qventure.runs.checkpoint import State
 from qventure.seeding import Stream, draw_seeds
 
 
 class Learner:
+    """Adam steps `network`. `target` lags behind it, and `policy`, its average, acts."""
+
     def __init__(self, config: Config, spaces: Spaces) -> None:
         self._config = config
         self._device = torch.device(config.device)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(draw_seeds(config.seed, Stream.NETWORK, 1)[0]))
             self.network = QNetwork(Architecture.of(config, spaces)).to(self._device)
-        self._weights = list(self.network.parameters())
-        self._adam = Adam(self._weights, config.adam_beta2)
         self.target = copy.deepcopy(self.network) if config.target_network else self.network
+        self.policy = copy.deepcopy(self.network) if config.average_over > 1 else self.network
+        self._weights = list(self.network.parameters())
+        self._averages = [weight.detach() for weight in self.policy.parameters()]
+        self._adam = Adam(self._weights, config.adam_beta2, config.weight_decay)
         self.updates = 0
         self.loss = math.nan
         self._last_predicted = torch.empty(0)
@@ -33,22 +38,41 @@ class Learner:
     @property
     def mean_q(self) -> float:
         """The mean value of the actions in the last batch."""
-        return self.network.values(self._last_predicted).mean().item()
+        values = self.network.values(self._last_predicted, torch.tensor(True, device=self._device))
+        return (values.mean() * self.network.value_unit).item()
 
     def standardise(self, observations: Observations) -> None:
         self.network.standardise(observations)
-        self._refresh_target()
+        self._copy_into(self.target, self.policy)
+
+    @torch.no_grad()
+    def rescale(self, batch: Batch) -> None:
+        """Make the size of these transitions' targets the unit that the networks count in."""
+        returns, discounts = self._tensors(batch.returns, batch.discounts)
+        next_values = self.target.q_values(batch.successors).amax(1) if self.updates else 0
+        unit = (returns + discounts * next_values).square().mean().sqrt()
+        if self.updates:
+            # Adam's memory of past gradients is in the old unit, so it changes by degrees.
+            unit = unit.clamp(self.network.value_unit * 0.9, self.network.value_unit * 2)
+        if unit > 0:
+            for network in {self.network, self.target, self.policy}:
+                if self.updates:
+                    network.change_unit(unit)
+                else:
+                    network.value_unit.copy_(unit)
 
     def update(self, batch: Batch, learning_rate: float) -> Floats:
         """Take one step, and return each transition's error for its priority."""
-        observations, actions, returns, discounts, successors, weights = (
-            torch.as_tensor(array, device=self._device) for array in batch[:-1]
+        actions, returns, discounts, weights = self._tensors(
+            batch.actions, batch.returns, batch.discounts, batch.weights
         )
+        returns = returns / self.network.value_unit
         with torch.no_grad():
-            next_atoms = self._bootstrap(successors)
-        outputs = self.network(observations)
+            next_atoms = self._bootstrap(batch.successors)
+        parts, masks = self.network.tensors(batch.observations)
+        outputs = self.network(parts)
         if share := self._config.advantage_learning:
-            values = self.network.values(outputs.detach())
+            values = self.network.values(outputs.detach(), masks)
             returns = targets.widen_gaps(returns, values, actions, share)
         predicted = targets.take_actions(outputs, actions)
         row_losses, errors = self._compare(predicted, returns, discounts, next_atoms)
@@ -56,20 +80,47 @@ class Learner:
         self.loss = loss.item()
         if not math.isfinite(self.loss):
             raise QventureError(
-                f"The loss became {self.loss} at update {self.updates + 1}. Check that the "
-                "observations and rewards are finite, or lower learning_rate."
+                f"The loss became {self.loss} at update {self.updates + 1}. Lower learning_rate, "
+                "or scale down huge observations and rewards."
             )
         self._last_predicted = predicted.detach()
         self._step(loss, learning_rate)
         return errors.cpu().numpy()
 
-    def _bootstrap(self, successors: Tensor) -> Tensor:
-        chooser = evaluator = self.target(successors)
+    def require_finite(self) -> None:
+        """A gradient can overflow where its loss did not, and such weights must not be saved."""
+        if not all(weight.isfinite().all() for weight in self._weights):
+            raise QventureError(
+                f"The weights became NaN by update {self.updates}. Lower learning_rate, "
+                "or scale down huge observations and rewards."
+            )
+
+    def state(self) -> State:
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self._named_tensors().items()}
+        return {"updates": self.updates, **arrays}
+
+    def restore(self, state: State) -> None:
+        self.updates = state["updates"]
+        for name, tensor in self._named_tensors().items():
+            tensor.copy_(torch.from_numpy(state[name]))
+
+    def _named_tensors(self) -> dict[str, Tensor]:
+        tensors = self._adam.named_tensors()
+        for role in ("network", "target", "policy"):
+            tensors |= getattr(self, role).state_dict(prefix=f"{role}.")
+        return tensors
+
+    def _tensors(self, *arrays: object) -> list[Tensor]:
+        return [torch.as_tensor(array, device=self._device) for array in arrays]
+
+    def _bootstrap(self, successors: Observations) -> Tensor:
+        parts, masks = self.network.tensors(successors)
+        chooser = evaluator = self.target(parts)
         if self._config.double == "on":
-            chooser = self.network(successors)
+            chooser = self.network(parts)
         elif self._config.double == "reversed":
-            evaluator = self.network(successors)
-        return targets.bootstrap_atoms(self.network.values(chooser), evaluator)
+            evaluator = self.network(parts)
+        return targets.bootstrap_atoms(self.network.values(chooser, masks), evaluator)
 
     def _compare(
         self, predicted: Tensor, returns: Tensor, discounts: Tensor, next_atoms: Tensor
@@ -90,9 +141,14 @@ class Learner:
     def _step(self, loss: Tensor, learning_rate: float) -> None:
         self._adam.step(torch.autograd.grad(loss, self._weights), learning_rate)
         self.updates += 1
+        if self.policy is not self.network:
+            with torch.no_grad():
+                share = 1 / min(self._config.average_over, self.updates)
+                torch._foreach_lerp_(self._averages, list[Tensor](self._weights), share)
         if self.updates % self._config.target_every == 0:
-            self._refresh_target()
+            self._copy_into(self.target)
 
-    def _refresh_target(self) -> None:
-        if self.target is not self.network:
-            self.target.load_state_dict(self.network.state_dict())
+    def _copy_into(self, *networks: QNetwork) -> None:
+        for network in networks:
+            if network is not self.network:
+                network.load_state_dict(self.network.state_dict())

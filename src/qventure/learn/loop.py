@@ -1,16 +1,19 @@
 """The training loop. It yields what happened, and leaves showing and storing that to others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from qventure.envs.interface import EnvBatch
 from qventure.envs.scores import Episode, Scorekeeper
+from qventure.envs.spaces import Spaces
 from qventure.learn.config import Config
 from qventure.learn.learner import Learner
 from qventure.learn.replay import Replay
+from qventure.runs.checkpoint import State
 from qventure.seeding import Stream, generator
 
-STANDARDISING_SAMPLES = 1024
+CALIBRATION_SAMPLES = 512
+RESCALE_EVERY_UPDATES = 100
 
 
 class Tick(NamedTuple):
@@ -34,31 +37,62 @@ def learning_rate_at(steps: int, config: Config) -> float:
     return config.learning_rate * (steps_left / decay_steps if steps_left < decay_steps else 1)
 
 
-def training_loop(
-    envs: EnvBatch, learner: Learner, replay: Replay, config: Config
-) -> Iterator[Tick]:
-    rng = generator(config.seed, Stream.EXPLORATION)
-    scorekeeper = Scorekeeper(config.envs)
-    observations = envs.reset()
-    replay.start(observations)
-    for steps in range(0, config.steps, config.envs):
-        epsilon, learning_rate = epsilon_at(steps, config), learning_rate_at(steps, config)
-        actions = rng.integers(envs.spaces.actions, size=config.envs)
-        greedy = rng.random(config.envs) >= epsilon
-        if greedy.any():
-            actions[greedy] = learner.network.greedy_actions(observations)[greedy]
+class Training:
+    """All that changes as an agent trains, apart from its environments."""
 
-        # The emulator's threads work while this one learns. Neither sees the other's result
-        # until both are done, so timing cannot change a run.
-        envs.send(actions)
-        updates_due = (steps + config.envs - config.warmup_steps) // config.update_every
-        while learner.updates < updates_due and replay.ready:
-            if learner.updates == 0 and config.standardise:
-                learner.standardise(replay.sample(STANDARDISING_SAMPLES).observations)
-            batch = replay.sample(config.batch_size)
-            replay.reprioritize(batch.slots, learner.update(batch, learning_rate))
-        step = envs.receive()
+    def __init__(self, config: Config, spaces: Spaces) -> None:
+        self.config = config
+        self.replay = Replay(spaces, config, generator(config.seed, Stream.REPLAY))
+        self.learner = Learner(config, spaces)
+        self.steps = 0
+        self._rng = generator(config.seed, Stream.EXPLORATION)
 
-        replay.add(actions, step)
-        observations = step.observations
-        yield Tick(steps + config.envs, scorekeeper.record(step), epsilon, learning_rate)
+    def play(self, envs: EnvBatch) -> Iterator[Tick]:
+        """Train until the config's total of steps. The state can be saved at any tick."""
+        config = self.config
+        scorekeeper = Scorekeeper(config.envs)
+        observations = envs.reset()
+        self.replay.start(observations)
+        while self.steps < config.steps:
+            epsilon = epsilon_at(self.steps, config)
+            learning_rate = learning_rate_at(self.steps, config)
+            # The allowed action with the highest random key is a uniform choice among them.
+            actions = (self._rng.random(observations.masks.shape) + observations.masks).argmax(1)
+            greedy = self._rng.random(config.envs) >= epsilon
+            if greedy.any():
+                actions[greedy] = self.learner.policy.greedy_actions(observations)[greedy]
+
+            # The emulator's threads work while this one learns. Neither sees the other's result
+            # until both are done, so timing cannot change a run.
+            envs.send(actions)
+            updates_due = (self.steps + config.envs - config.warmup_steps) // config.update_every
+            while self.learner.updates < updates_due and self.replay.ready:
+                self._update(learning_rate)
+            step = envs.receive()
+
+            self.replay.add(actions, step)
+            observations = step.observations
+            self.steps += config.envs
+            yield Tick(self.steps, scorekeeper.record(step), epsilon, learning_rate)
+
+    def states(self) -> dict[str, State]:
+        loop = {"steps": self.steps, "random": self._rng.bit_generator.state}
+        return {"loop": loop, "learner": self.learner.state(), "replay": self.replay.state()}
+
+    def restore(self, states: Mapping[str, State]) -> None:
+        self.steps, self._rng.bit_generator.state = (
+            states["loop"]["steps"],
+            states["loop"]["random"],
+        )
+        self.learner.restore(states["learner"])
+        self.replay.restore(states["replay"])
+
+    def _update(self, learning_rate: float) -> None:
+        config, learner, replay = self.config, self.learner, self.replay
+        if config.standardise and learner.updates == 0:
+            learner.standardise(replay.sample(CALIBRATION_SAMPLES).observations)
+        rescales = config.rescale_values and config.head != "categorical"
+        if rescales and learner.updates % RESCALE_EVERY_UPDATES == 0:
+            learner.rescale(replay.sample(CALIBRATION_SAMPLES))
+        batch = replay.sample(config.batch_size)
+        replay.reprioritize(batch.slots, learner.update(batch, learning_rate))

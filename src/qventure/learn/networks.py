@@ -1,16 +1,19 @@
 """The Q-network, built from a description that is stored beside its weights."""
 
-from itertools import pairwise
+import math
+from collections.abc import Sequence
+from functools import reduce
 from typing import Self
 
-import numpy as np
 import torch
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
 
-from qventure.envs.interface import Actions, Observations, Spaces
+from qventure.envs.interface import Actions
+from qventure.envs.spaces import Observations, Spaces
 from qventure.learn.config import Config, HeadName
-from qventure.learn.encoder import ENCODERS, Convolution, Encoder
+from qventure.learn.encoder import Convolution, choose_convolutions
+from qventure.learn.readers import CategoriesReader, ImageReader, NumbersReader, Reader
 
 
 class Architecture(BaseModel):
@@ -19,7 +22,8 @@ class Architecture(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     spaces: Spaces
-    convolutions: tuple[Convolution, ...]
+    convolutions: tuple[tuple[Convolution, ...], ...]
+    """Those of each image."""
     hidden: tuple[int, ...]
     layer_norm: bool
     dueling: bool
@@ -29,9 +33,10 @@ class Architecture(BaseModel):
 
     @classmethod
     def of(cls, config: Config, spaces: Spaces) -> Self:
+        images = (part for part in spaces.parts if part.kind == "image")
         return cls(
             spaces=spaces,
-            convolutions=ENCODERS[config.encoder] if spaces.pixels else (),
+            convolutions=tuple(choose_convolutions(config.encoder, *part.sides) for part in images),
             hidden=(config.hidden_units,) * config.hidden_layers,
             layer_norm=config.layer_norm,
             dueling=config.dueling,
@@ -42,68 +47,91 @@ class Architecture(BaseModel):
 
 
 class QNetwork(nn.Module):
-    """Maps raw observations to outputs shaped (batch, actions, atoms)."""
+    """Maps the raw parts of observations to outputs shaped (batch, actions, atoms)."""
 
-    centre: Tensor
-    scale: Tensor
     support: Tensor
+    value_unit: Tensor
+    """The return that an output of 1 stands for."""
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        spaces = architecture.spaces
-        channels_last = (*spaces.shape[1:], spaces.shape[0])
-        self.register_buffer("centre", torch.zeros(channels_last))
-        scale = torch.tensor(1 / 255) if spaces.pixels else torch.ones(spaces.shape)
-        self.register_buffer("scale", scale)
         support = torch.linspace(*architecture.value_range, architecture.atoms)
         self.register_buffer("support", support, persistent=False)
+        self.register_buffer("value_unit", torch.ones(()))
 
-        self.encoder = Encoder(spaces.shape, architecture.convolutions) if spaces.pixels else None
-        features = self.encoder.features if self.encoder else spaces.shape[0]
+        self._readers = _make_readers(architecture)
+        self.readers = nn.ModuleList(reader for reader, _ in self._readers)
         self.hidden = nn.Sequential()
-        for inputs, units in pairwise((features, *architecture.hidden)):
-            self.hidden.append(nn.Linear(inputs, units))
+        for index, units in enumerate(architecture.hidden):
+            if index:
+                self.hidden.append(nn.Linear(architecture.hidden[index - 1], units))
             if architecture.layer_norm:
                 self.hidden.append(nn.LayerNorm(units))
             self.hidden.append(nn.ReLU(inplace=True))
-        rows = spaces.actions + architecture.dueling
+        rows = architecture.spaces.actions + architecture.dueling
         self.output = nn.Linear(architecture.hidden[-1], rows * architecture.atoms)
+        # Small first outputs keep their noise out of the first targets.
+        self.output.weight.detach().mul_(0.1)
 
-    def forward(self, observations: Tensor) -> Tensor:
-        if self.encoder:
-            x = self.encoder(observations, self.centre, self.scale)
-        else:
-            x = (observations - self.centre) * self.scale
-        outputs: Tensor = self.output(self.hidden(x))
+    def forward(self, parts: Sequence[Tensor]) -> Tensor:
+        read = (reader([parts[index] for index in indices]) for reader, indices in self._readers)
+        outputs: Tensor = self.output(self.hidden(reduce(torch.add, read)))
         outputs = outputs.unflatten(1, (-1, self.architecture.atoms))
         if self.architecture.dueling:
             value, advantages = outputs.split([1, self.architecture.spaces.actions], dim=1)
             outputs = advantages + (value - advantages.mean(1, keepdim=True))
         return outputs
 
-    def values(self, outputs: Tensor) -> Tensor:
-        """The mean return that the atoms on the last axis stand for."""
+    def values(self, outputs: Tensor, masks: Tensor) -> Tensor:
+        """Each action's mean return in `value_unit`s, or minus infinity if it is not allowed."""
         if self.architecture.head == "categorical":
-            return outputs.softmax(-1) @ self.support
-        return outputs.mean(-1)
+            means = outputs.softmax(-1) @ self.support
+        else:
+            means = outputs.mean(-1) if self.architecture.atoms > 1 else outputs.squeeze(-1)
+        return means.where(masks, -math.inf)
+
+    def tensors(self, observations: Observations) -> tuple[list[Tensor], Tensor]:
+        device = self.support.device
+        parts = [torch.as_tensor(part, device=device) for part in observations.parts]
+        return parts, torch.as_tensor(observations.masks, device=device)
+
+    def returns(self, parts: Sequence[Tensor], masks: Tensor) -> Tensor:
+        return self.values(self(parts), masks) * self.value_unit
 
     @torch.inference_mode()
     def q_values(self, observations: Observations) -> Tensor:
-        return self.values(self(torch.as_tensor(observations, device=self.centre.device)))
+        return self.returns(*self.tensors(observations))
 
     def greedy_actions(self, observations: Observations) -> Actions:
         return self.q_values(observations).argmax(1).cpu().numpy()
 
     def standardise(self, observations: Observations) -> None:
         """Centre and scale inputs like these."""
-        if self.architecture.spaces.pixels:
-            frames = observations[:, -1, :, :, None].astype(np.float32)
-            centre = frames.mean(0)
-            # One scale for all pixels, since most of them never change.
-            spread = np.array(4 * max((frames - centre).std(), 1.0))
-        else:
-            centre, spread = observations.mean(0, np.float64), observations.std(0, np.float64)
-            spread[spread < 1e-6] = 1
-        self.centre.copy_(torch.as_tensor(centre))
-        self.scale.copy_(torch.as_tensor(1 / spread))
+        parts, _ = self.tensors(observations)
+        for reader, indices in self._readers:
+            reader.standardise([parts[index] for index in indices])
+
+    @torch.no_grad()
+    def change_unit(self, unit: Tensor) -> None:
+        """Count in another unit, and still predict the same returns."""
+        for weight in self.output.parameters():
+            weight.mul_(self.value_unit / unit)
+        self.value_unit.copy_(unit)
+
+
+def _make_readers(architecture: Architecture) -> list[tuple[Reader, list[int]]]:
+    """Each reader, with the indices of the parts that it reads."""
+    parts, units = architecture.spaces.parts, architecture.hidden[0]
+
+    def indices(kind: str) -> list[int]:
+        return [index for index, part in enumerate(parts) if part.kind == kind]
+
+    readers: list[tuple[Reader, list[int]]] = [
+        (ImageReader(parts[index], convolutions, units), [index])
+        for index, convolutions in zip(indices("image"), architecture.convolutions, strict=True)
+    ]
+    for kind, reader in (("numbers", NumbersReader), ("categories", CategoriesReader)):
+        if found := indices(kind):
+            readers.append((reader([parts[index] for index in found], units), found))
+    return readers

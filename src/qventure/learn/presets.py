@@ -15,16 +15,24 @@ PRESETS: dict[str, dict[str, Any]] = tomllib.loads(
     files(__package__).joinpath("presets.toml").read_text("utf-8")
 )
 
+_TABLES = {"atari": ["atari"], "vectors": ["gymnasium"], "images": ["gymnasium", "images"]}
+
 # A preset's phases shrink to these parts of a short budget, which would otherwise never learn.
 _LONGEST_SHARE = {"warmup_steps": 0.1, "exploration_steps": 0.5}
 
 
-def build_config(
-    task_name: str, *, pixels: bool, file: Path | None, options: Mapping[str, Any]
-) -> Config:
-    """Options beat the file, which beats the preset."""
-    chosen = (_read_file(file) if file else {}) | _checked(options)
-    preset = _preset_options(Config(**chosen).preset, task_name, pixels)
+def chosen_options(file: Path | None, options: Mapping[str, Any]) -> dict[str, Any]:
+    """What the user has set. Options beat the file."""
+    from_file, given = _read_file(file) if file else {}, checked_options(options)
+    chosen = from_file | given
+    if "env_args" in from_file:
+        chosen["env_args"] = from_file["env_args"] | given.get("env_args", {})
+    return chosen
+
+
+def build_config(task_name: str, kind: str, chosen: dict[str, Any]) -> Config:
+    """Take all that the user has not chosen from the preset."""
+    preset = _preset_options(Config(**chosen).preset, task_name, kind)
     config = Config(**preset | chosen)
     shortened = {
         name: min(getattr(config, name), max(1, int(config.steps * share)))
@@ -46,12 +54,12 @@ def describe_problem(error: ValidationError) -> str:
         )
         return f"{name} cannot be {problem['input']!r}. {reason}."
     if isinstance(problem["input"], dict):
-        return f"Unknown table [{name}]. Options go at the top level."
+        return f"Unknown table [{name}]. Options go at the top level, above any [env_args]."
     hint = did_you_mean(name, Config.model_fields, "`qventure train --help` lists the options.")
     return f"Unknown option {name!r}. {hint}"
 
 
-def _checked(options: Mapping[str, Any], where: str = "") -> dict[str, Any]:
+def checked_options(options: Mapping[str, Any], where: str = "") -> dict[str, Any]:
     try:
         return Config.model_validate(options).model_dump(exclude_unset=True)
     except ValidationError as error:
@@ -66,16 +74,17 @@ def _read_file(file: Path) -> dict[str, Any]:
     options = {name.replace("-", "_"): value for name, value in table.items()}
     if len(options) < len(table):
         raise QventureError(f"{file} sets an option twice, once with - and once with _.")
-    return _checked(options, where=f"{file}: ")
+    return checked_options(options, where=f"{file}: ")
 
 
-def _preset_options(name: str, task_name: str, pixels: bool) -> dict[str, Any]:
+def _preset_options(name: str, task_name: str, kind: str) -> dict[str, Any]:
     if name not in PRESETS:
         raise QventureError(f"Unknown preset {name!r}. Choose from {', '.join(PRESETS)}.")
     preset = PRESETS[name]
-    options = _preset_options(preset["extends"], task_name, pixels) if "extends" in preset else {}
+    options = _preset_options(preset["extends"], task_name, kind) if "extends" in preset else {}
     options |= {key: value for key, value in preset.items() if key in Config.model_fields}
-    options |= preset.get("pixels" if pixels else "vectors", {})
+    for table in _TABLES[kind]:
+        options |= preset.get(table, {})
     if task_name in preset.get("budgets", {}):
         options["steps"] = preset["budgets"][task_name]
     return options

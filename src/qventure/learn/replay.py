@@ -17,10 +17,12 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from qventure.envs.interface import Actions, Observations, Spaces, Step
+from qventure.envs.interface import Actions, Step
+from qventure.envs.spaces import Observations, Spaces
 from qventure.errors import QventureError
 from qventure.learn.config import Config
 from qventure.learn.sumtree import Tree, draw, empty_tree, leaves, set_weight, set_weights
+from qventure.runs.checkpoint import State
 
 Slots = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -57,8 +59,15 @@ class Batch(NamedTuple):
 
 
 def bytes_per_transition(spaces: Spaces) -> int:
-    frame = math.prod(spaces.shape) // spaces.stack * spaces.dtype.itemsize
-    return frame + _SLOT.itemsize + empty_tree(1).nbytes
+    frames = sum(math.prod(shape) * dtype.itemsize for shape, dtype in _frame_layouts(spaces))
+    return frames + _SLOT.itemsize + empty_tree(1).nbytes
+
+
+def _frame_layouts(spaces: Spaces) -> list[tuple[tuple[int, ...], np.dtype[Any]]]:
+    """What a slot keeps of each part of an observation, and last of its mask."""
+    stacked = spaces.stack > 1
+    parts = [(part.shape[stacked:], np.dtype(part.dtype)) for part in spaces.parts]
+    return [*parts, ((spaces.actions,), np.dtype(np.bool_))]
 
 
 class Replay:
@@ -74,9 +83,11 @@ class Replay:
         self._slots = np.zeros((config.envs, config.replay_size // config.envs), _SLOT)
         self._rings = np.zeros(config.envs, _RING)
         self._tree = empty_tree(self._slots.size)
-        frame_shape = spaces.shape[1:] if spaces.pixels else spaces.shape
         # The extra, last frame stays blank, to pad the stacks at an episode's start.
-        self._frames = np.zeros((self._slots.size + 1, *frame_shape), spaces.dtype)
+        self._frames = [
+            np.zeros((self._slots.size + 1, *shape), dtype)
+            for shape, dtype in _frame_layouts(spaces)
+        ]
         self._top_priority = 1.0
 
     @property
@@ -84,9 +95,9 @@ class Replay:
         return bool(self._tree[1] > 0)
 
     def start(self, observations: Observations) -> None:
-        """Store the first observation of each environment."""
-        self._slots["depth"][:, 0] = 1
-        self._frames[: -1 : self._slots.shape[1]] = self._newest_frames(observations)
+        """Begin a new episode in each environment. Those in flight end as truncations."""
+        slots = _cut(self._slots, self._rings, self._tree, self._spaces.stack, self._top_priority)
+        self._store(slots, observations)
 
     def add(self, actions: Actions, step: Step) -> None:
         config = self._config
@@ -103,8 +114,8 @@ class Replay:
             self._top_priority,
         )
         if (cut := last_slots >= 0).any():
-            self._frames[last_slots[cut]] = self._newest_frames(step.successors)[cut]
-        self._frames[next_slots] = self._newest_frames(step.observations)
+            self._store(last_slots[cut], step.successors, cut)
+        self._store(next_slots, step.observations)
 
     def sample(self, count: int) -> Batch:
         config = self._config
@@ -112,9 +123,7 @@ class Replay:
         frames, actions, returns, discounts = _assemble(
             self._slots, slots, self._spaces.stack, config.n_step, config.gamma
         )
-        observations, successors = self._frames.take(frames, axis=0).reshape(
-            2, count, *self._spaces.shape
-        )
+        observations, successors = map(self._gather, frames)
         weights = leaves(self._tree)[slots] ** -config.importance_exponent
         weights = (weights * (count / weights.sum())).astype(np.float32)
         return Batch(observations, actions, returns, discounts, successors, weights, slots)
@@ -126,8 +135,41 @@ class Replay:
             set_weights(self._tree, slots, priorities)
             self._top_priority = max(self._top_priority, float(priorities.max()))
 
-    def _newest_frames(self, observations: Observations) -> Observations:
-        return observations[:, -1] if self._spaces.pixels else observations
+    def state(self) -> State:
+        return {
+            "slots": self._slots,
+            "rings": self._rings,
+            "tree": self._tree,
+            "top_priority": self._top_priority,
+            "random": self._rng.bit_generator.state,
+            **{f"frames.{index}": frames for index, frames in enumerate(self._frames)},
+        }
+
+    def restore(self, state: State) -> None:
+        """`state` is this replay's own, with the arrays filled in place."""
+        self._top_priority, self._rng.bit_generator.state = state["top_priority"], state["random"]
+        # Compiled code checks no index, so those of a run from elsewhere are checked here.
+        counts = np.append(self._rings["cursor"], self._rings["incomplete"])
+        actions = self._slots["action"]
+        if not (
+            0 <= counts.min() <= counts.max() < self._slots.shape[1]
+            and 0 <= actions.min() <= actions.max() < self._spaces.actions
+            and self._slots["depth"].max() <= self._spaces.stack
+        ):
+            raise QventureError("The checkpoint's replay is damaged.")
+
+    def _store(
+        self, slots: Slots, observations: Observations, rows: Flags | slice = slice(None)
+    ) -> None:
+        parts = [part[:, -1] if self._spaces.stack > 1 else part for part in observations.parts]
+        for frames, newest in zip(self._frames, (*parts, observations.masks), strict=True):
+            frames[slots] = newest[rows]
+
+    def _gather(self, stacks: Slots) -> Observations:
+        *parts, masks = self._frames
+        newest = stacks[:, -1]
+        chosen = stacks if self._spaces.stack > 1 else newest
+        return Observations(tuple(part.take(chosen, 0) for part in parts), masks.take(newest, 0))
 
 
 @njit(cache=True)
@@ -144,7 +186,7 @@ def _record(
     priority: float,
 ) -> tuple[Slots, Slots]:
     """Note a step, and return where truncated episodes' last frames and the next frames go."""
-    envs, length = slots.shape
+    envs = len(slots)
     last_slots = np.full(envs, -1, np.int64)
     next_slots = np.empty(envs, np.int64)
     for env in range(envs):
@@ -155,16 +197,40 @@ def _record(
 
         ring["incomplete"] += 1
         still_waiting = 0 if terminal[env] or finished[env] else n_step - 1
-        while ring["incomplete"] > still_waiting:
-            ring["incomplete"] -= 1
-            completed = (ring["cursor"] - ring["incomplete"]) % length
-            set_weight(tree, env * length + completed, priority)
+        _complete(slots, rings, tree, env, still_waiting, priority)
 
         depth = min(slot["depth"] + 1, stack)
         if finished[env] and not terminal[env]:
             last_slots[env] = _open_slot(slots, rings, tree, env, depth, stack)
         next_slots[env] = _open_slot(slots, rings, tree, env, 1 if finished[env] else depth, stack)
     return last_slots, next_slots
+
+
+@njit(cache=True)
+def _cut(
+    slots: NDArray[Any], rings: NDArray[Any], tree: Tree, stack: int, priority: float
+) -> Slots:
+    """Leave each newest slot never acted on, and return where new episodes' first frames go."""
+    first_slots = np.empty(len(slots), np.int64)
+    for env in range(len(slots)):
+        ring = rings[env]
+        if slots[env, ring["cursor"]]["depth"] == 0:  # the ring is empty
+            ring["cursor"] = slots.shape[1] - 1
+        _complete(slots, rings, tree, env, 0, priority)
+        first_slots[env] = _open_slot(slots, rings, tree, env, 1, stack)
+    return first_slots
+
+
+@njit(cache=True)
+def _complete(
+    slots: NDArray[Any], rings: NDArray[Any], tree: Tree, env: int, waiting: int, priority: float
+) -> None:
+    """Let all but the `waiting` newest transitions be sampled."""
+    ring, length = rings[env], slots.shape[1]
+    newest = ring["cursor"] if slots[env, ring["cursor"]]["acted"] else ring["cursor"] - 1
+    while ring["incomplete"] > waiting:
+        ring["incomplete"] -= 1
+        set_weight(tree, env * length + (newest - ring["incomplete"]) % length, priority)
 
 
 @njit(cache=True)

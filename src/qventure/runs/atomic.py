@@ -15,5 +15,9 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
+    except OSError as error:
+        if error.errno and not error.filename:  # as with a full disk
+            error.filename = str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)

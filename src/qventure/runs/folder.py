@@ -1,24 +1,26 @@
-"""The run folder: its layout, its format version, and the agents in it."""
+"""The run folder: its layout, its lock, and the agents in it."""
 
 import itertools
-import json
 import platform
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import safetensors.numpy
+from filelock import FileLock, Timeout
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
+from xxhash import xxh3_128
 
 from qventure.errors import QventureError
 from qventure.runs.atomic import replacing
+from qventure.runs.checkpoint import Checkpoint
+from qventure.runs.formats import FORMAT_VERSION, check_format, read_json, reading, write_json
 
-FORMAT_VERSION = 1
 DEFAULT_PARENT = Path("runs")
 _RECORDED_PACKAGES = ("qventure", "torch", "numpy", "numba", "gymnasium", "ale-py")
 
@@ -29,6 +31,12 @@ class StoredAgent(NamedTuple):
     """JSON that describes the network."""
     steps: int
     seconds: float
+
+    def hash(self) -> str:
+        digest = xxh3_128(self.architecture.encode())
+        for name in sorted(self.weights):
+            digest.update(self.weights[name].tobytes())
+        return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,6 @@ class RunFolder:
     def create(cls, path: Path | None, env: str, protocol: str, config: dict[str, Any]) -> Self:
         """Claim an empty folder: `path`, or the first free one named after the environment."""
         description = {
-            "format": FORMAT_VERSION,
             "env": env,
             "protocol": protocol,
             "config": config,
@@ -50,7 +57,7 @@ class RunFolder:
         }
         for candidate in [path] if path else _default_paths(env):
             if _claim(candidate):
-                _write_json(candidate / "run.json", description)
+                write_json(candidate / "run.json", description)
                 return cls(candidate, env, config)
         raise QventureError(f"{path} already exists and is not empty. Choose another --out.")
 
@@ -59,10 +66,50 @@ class RunFolder:
         file = path / "run.json"
         if not file.is_file():
             raise QventureError(f"{path} is not a run folder: there is no {file}.")
+        description = read_json(file)
         with reading(file):
-            description = json.loads(file.read_bytes())
-            _check_format(description["format"], file)
-            return cls(path, str(description["env"]), dict(description["config"]))
+            config = dict(description["config"])
+            config["env_args"] = dict(config["env_args"])
+            return cls(path, str(description["env"]), config)
+
+    def revised(self, env: str, protocol: str, config: dict[str, Any], steps: int) -> Self:
+        """Record how the run goes on after `steps`, and keep what held until then."""
+        file = self.path / "run.json"
+        description = read_json(file)
+        now = {"env": env, "protocol": protocol, "config": config}
+        before = {key: description.get(key) for key in now}
+        if before != now:
+            earlier = [*description.get("earlier", []), {"until_steps": steps, **before}]
+            write_json(file, description | now | {"earlier": earlier})
+        return replace(self, env=env, config=config)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes from training here. The system frees the lock of one that dies."""
+        lock = FileLock(self.path / ".lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise QventureError(f"Another process is training in {self.path}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def remove_leftovers(self, steps: int) -> None:
+        """Remove the half-written files of a killed process, and its snapshots after `steps`."""
+        for scratch in [
+            *self.path.glob("agents/.*.safetensors"),
+            *self.path.glob("checkpoint/.*.json"),
+        ]:
+            scratch.unlink()
+        for name in self.agent_names():
+            if name.isdecimal() and int(name) > steps:
+                self.agent_file(name).unlink()
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.path / "checkpoint")
 
     @property
     def metrics_file(self) -> Path:
@@ -81,6 +128,7 @@ class RunFolder:
             "architecture": agent.architecture,
             "steps": str(agent.steps),
             "seconds": str(agent.seconds),
+            "hash": agent.hash(),
         }
         with replacing(self.agent_file(name)) as scratch:
             scratch.write_bytes(safetensors.numpy.save(agent.weights, metadata))
@@ -93,32 +141,16 @@ class RunFolder:
         file = self.agent_file(name)
         with reading(file), safe_open(file, "numpy") as stored:
             metadata = stored.metadata()
-            _check_format(int(metadata["format"]), file)
+            check_format(int(metadata["format"]), file)
             weights = {key: stored.get_tensor(key) for key in stored.keys()}  # noqa: SIM118
             steps, seconds = int(metadata["steps"]), float(metadata["seconds"])
-            return StoredAgent(weights, metadata["architecture"], steps, seconds)
+            agent = StoredAgent(weights, metadata["architecture"], steps, seconds)
+            if agent.hash() != metadata["hash"]:
+                raise ValueError("its hash is wrong")
+        return agent
 
-    def save_evaluation(self, evaluation: dict[str, Any]) -> None:
-        _write_json(self.path / "evaluation.json", {"format": FORMAT_VERSION, **evaluation})
-
-
-@contextmanager
-def reading(file: Path) -> Iterator[None]:
-    """Blame `file` for whatever goes wrong in making sense of it."""
-    try:
-        yield
-    except QventureError:
-        raise
-    except (ValueError, LookupError, TypeError, RuntimeError, SafetensorError) as error:
-        cause = f"{type(error).__name__}: {error}".splitlines()[0]
-        raise QventureError(f"{file} is damaged ({cause}).") from error
-
-
-def _check_format(found: int, file: Path) -> None:
-    if found > FORMAT_VERSION:
-        raise QventureError(
-            f"{file} has format {found}, and this version reads up to {FORMAT_VERSION}. Upgrade it."
-        )
+    def save_evaluation(self, steps: int, evaluation: dict[str, Any]) -> None:
+        write_json(self.path / "evaluation.json", {"steps": steps, **evaluation})
 
 
 def _default_paths(env: str) -> Iterator[Path]:
@@ -139,8 +171,3 @@ def _claim(path: Path) -> bool:
     except FileExistsError:
         return False
     return True
-
-
-def _write_json(path: Path, content: dict[str, Any]) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(json.dumps(content, indent=2) + "\n", "utf-8")

@@ -1,5 +1,6 @@
 """Draws Q-values beside pictures of play, and streams the result to a video file."""
 
+import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -56,7 +57,8 @@ class Dashboard:
     def _panel(
         self, height: int, q_values: Sequence[float], action: int, score: float
     ) -> Image.Image:
-        self._lowest, self._highest = min(self._lowest, *q_values), max(self._highest, *q_values)
+        allowed = [value for value in q_values if value > -math.inf]
+        self._lowest, self._highest = min(self._lowest, *allowed), max(self._highest, *allowed)
         panel = Image.new("RGB", (_PANEL_WIDTH, height), _BACKGROUND)
         pen = ImageDraw.Draw(panel)
         pen.text((_MARGIN, _MARGIN), f"Score {round(score, 2):.10g}", _TEXT, self._large)
@@ -65,9 +67,12 @@ class Dashboard:
         for row, (name, value) in enumerate(zip(self._action_names, q_values, strict=True)):
             colour = _CHOSEN if row == action else _PLAIN
             middle = _HEADER_HEIGHT + (row + 0.5) * row_height
+            pen.text((_MARGIN, middle), name, colour, self._small, "lm")
+            if value == -math.inf:
+                pen.text((_PANEL_WIDTH - _MARGIN, middle), "masked", colour, self._small, "rm")
+                continue
             left, right = sorted((self._bar_position(0), self._bar_position(value)))
             pen.rectangle((left, middle - row_height / 4, right, middle + row_height / 4), colour)
-            pen.text((_MARGIN, middle), name, colour, self._small, "lm")
             pen.text((_PANEL_WIDTH - _MARGIN, middle), f"{value:.2f}", colour, self._small, "rm")
         return panel
 
@@ -87,10 +92,10 @@ def write_video(path: Path, frames: Iterable[Image.Image], frames_per_second: fl
         else:
             stream = container.add_stream("libx264", rate, {"preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt = "pal8" if gif else "yuv420p"
+        stream.codec_context.pix_fmt = "pal8" if gif else "yuv420p"
         for index, frame in enumerate(frames):
             if index == 0:
-                stream.width, stream.height = frame.size
+                stream.codec_context.width, stream.codec_context.height = frame.size
             encoded = _paletted(frame) if gif else av.VideoFrame.from_ndarray(np.asarray(frame))
             encoded.pts = index
             container.mux(stream.encode(encoded))
