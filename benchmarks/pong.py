@@ -10,16 +10,20 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
+import numpy as np
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 
 import peers
 from qventure.envs.atari import AtariTask
-from qventure.envs.spaces import Spaces
-from qventure.learn.evaluation import play_episodes
+from qventure.envs.spaces import Observations, Spaces
+from qventure.learn.evaluation import Policy, play, play_episodes
+from qventure.seeding import Stream, draw_seeds
 
 GAMES = 30
 PASS_MARK = 19.6
@@ -28,22 +32,32 @@ PEER_CHECK_EVERY_STEPS = 25_000
 CORES = os.cpu_count() or 1
 
 
+def concedes_too_much(policy: Policy, seed: int) -> bool:
+    """Whether the evaluation's first round of games already rules a pass out. It is quick."""
+    seeds = draw_seeds(seed, Stream.EVALUATION_ENVS, GAMES // 2)
+    playing, conceded = np.ones(len(seeds), np.bool_), 0
+    envs = AtariTask("pong").open(seeds, frame_size=peers.TUNED_FRAME_SIZE, threads=CORES)
+    with closing(envs):
+        for _, step in play(envs, policy, seed):
+            conceded += np.count_nonzero(playing & (step.rewards < 0))
+            playing &= ~step.finished
+            if PERFECT_SCORE - conceded / GAMES < PASS_MARK or not playing.any():
+                break
+    return bool(playing.any())
+
+
 def passing_mean(model: DQN, seed: int) -> float | None:
-    """The peer's mean in qventure's evaluation, or None as soon as it cannot pass."""
-    scores = []
-    for game in play_episodes(
-        AtariTask("pong"),
-        lambda observations: model.predict(observations.parts[0], deterministic=True)[0],
-        Spaces.of_frames(4, peers.TUNED_FRAME_SIZE, int(model.action_space.n)),
-        GAMES,
-        seed=seed,
-        threads=CORES,
-    ):
-        scores.append(game.score)
-        if (sum(scores) + PERFECT_SCORE * (GAMES - len(scores))) / GAMES < PASS_MARK:
-            print(f"{model.num_timesteps} steps: failed with {scores}", file=sys.stderr)
-            return None
-    return sum(scores) / GAMES
+    """The peer's mean in qventure's evaluation, or None if it does not pass."""
+
+    def policy(observations: Observations) -> np.ndarray:
+        return model.predict(observations.parts[0], deterministic=True)[0]
+
+    if concedes_too_much(policy, seed):
+        return None
+    spaces = Spaces.of_frames(4, peers.TUNED_FRAME_SIZE, int(model.action_space.n))
+    games = play_episodes(AtariTask("pong"), policy, spaces, GAMES, seed=seed, threads=CORES)
+    mean = fmean(game.score for game in games)
+    return mean if mean >= PASS_MARK else None
 
 
 class StopWhenPassed(BaseCallback):
@@ -60,6 +74,7 @@ class StopWhenPassed(BaseCallback):
             started = time.perf_counter()
             self.mean = passing_mean(self.model, self.seed)
             self.seconds_off_clock += time.perf_counter() - started
+            print(f"Checked the peer at {self.num_timesteps} steps", file=sys.stderr)
         return self.mean is None
 
 
@@ -83,7 +98,7 @@ def time_qventure(seed: int) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="*", default=[101, 102, 103, 104, 105])
-    parser.add_argument("--peer-seeds", type=int, nargs="*", default=[101, 102])
+    parser.add_argument("--peer-seeds", type=int, nargs="*", default=[101])
     parser.add_argument("--peer-threads", type=int, default=CORES)
     parser.add_argument("--peer-max-steps", type=int, default=1_000_000)
     args = parser.parse_args()

@@ -15,6 +15,7 @@ class Stream(IntEnum):
     REPLAY = 3
     NETWORK = 4
     EVALUATION_ACTIONS = 5
+    PLAYOFF_ENVS = 6
 
 
 def generator(seed: int, stream: Stream, after_steps: int = 0) -> np.random.Generator:

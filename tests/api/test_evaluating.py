@@ -34,7 +34,7 @@ def test_a_run_cannot_make_us_import_a_module(cartpole, monkeypatch):
         qventure.evaluate("sent")
 
 
-@pytest.mark.parametrize("file", ["run.json", "agents/latest.safetensors"])
+@pytest.mark.parametrize("file", ["run.json", "agents/chosen.safetensors"])
 def test_a_damaged_file_is_named(cartpole, file):
     shutil.copytree(cartpole.run, "run")
     path = Path("run", file)
@@ -55,10 +55,10 @@ def test_a_run_cannot_name_a_module_in_an_argument_either(cartpole):
 
 def test_one_changed_bit_of_a_weight_is_noticed(cartpole):
     shutil.copytree(cartpole.run, "run")
-    path = Path("run/agents/latest.safetensors")
+    path = Path("run/agents/chosen.safetensors")
     data = path.read_bytes()
     path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
-    with pytest.raises(QventureError, match=r"latest\.safetensors is damaged"):
+    with pytest.raises(QventureError, match=r"chosen\.safetensors is damaged"):
         qventure.load("run")
 
 

@@ -53,7 +53,7 @@ def test_snapshots_can_be_picked(cartpole):
     assert (early.steps, last.steps) == (640, 3200)
     assert torch.equal(weights(last), weights(cartpole))
     assert not torch.equal(weights(early), weights(cartpole))
-    with pytest.raises(QventureError, match="best, latest, 640, 1280, 1920, 2560, 3200"):
+    with pytest.raises(QventureError, match="best, chosen, latest, 640, 1280, 1920, 2560, 3200"):
         qventure.load(cartpole.run, 7)
 
 

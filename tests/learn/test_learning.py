@@ -6,7 +6,8 @@ from gymnasium.wrappers import TransformReward
 
 from qventure.envs.names import find_task
 from qventure.learn.config import Config
-from qventure.learn.loop import epsilon_at, learning_rate_at
+from qventure.learn.exploration import epsilon_at
+from qventure.learn.loop import learning_rate_at
 from qventure.learn.presets import PRESETS
 from toys import Casino, Clock, Lock, Recall, Vault, learn
 

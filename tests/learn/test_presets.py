@@ -53,7 +53,7 @@ def test_a_file_as_windows_saves_it_with_names_as_flags_spell_them():
 
 def test_a_short_budget_shortens_only_the_phases_that_were_not_set():
     config = build(steps=1000)
-    assert (config.warmup_steps, config.exploration_steps) == (100, 500)
+    assert (config.warmup_steps, config.exploration_steps, config.finalists) == (100, 500, 1)
     assert build(steps=1000, warmup_steps=900).warmup_steps == 900
 
 

@@ -30,7 +30,7 @@ class Agent:
     env: str
     steps: int
     seconds: float
-    """Time spent training, without the evaluation."""
+    """Time spent training and choosing this agent, without the evaluation."""
     config: dict[str, Any] = field(repr=False)
     network: QNetwork = field(repr=False)
     evaluation: Evaluation | None = field(default=None, repr=False)
@@ -103,8 +103,8 @@ def _read(observation: Any, spaces: Spaces) -> tuple[tuple[NDArray[Any], ...], b
     return parts, False
 
 
-def load(run: AnyPath, checkpoint: str | int = "latest") -> Agent:
-    """Read an agent from a run folder: "latest", "best", or a snapshot's step count."""
+def load(run: AnyPath, checkpoint: str | int = "chosen") -> Agent:
+    """Read an agent from a run folder: "chosen", "latest", "best", or a snapshot's step count."""
     folder = RunFolder.open(Path(run).expanduser())
     stored = folder.load_agent(str(checkpoint))
     with reading(folder.agent_file(str(checkpoint))), torch.random.fork_rng(devices=[]):

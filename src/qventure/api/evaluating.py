@@ -22,7 +22,7 @@ def evaluate(
     workers: int = 0,
     progress: bool = True,
 ) -> Evaluation:
-    """Score whole episodes of an agent, or of a run folder's latest one.
+    """Score whole episodes of an agent, or of a run folder's chosen one.
 
     The seed defaults to the run's, and never gives the episodes that training saw.
     `env` tries another protocol, or supplies an environment that comes from your own code.

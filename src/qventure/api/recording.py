@@ -19,6 +19,7 @@ RECENT_EPISODES = 16
 PROGRESS_ROWS = 100
 SOONEST_CHECKPOINT_SECONDS = 30.0
 CHECKPOINT_SHARE_OF_TIME = 0.02
+FINALISTS_FROM_LAST_OF = 4  # equal parts of the run
 
 
 class Recorder:
@@ -30,6 +31,7 @@ class Recorder:
         self._best_score: float | None = None
         self._checkpoint_due = -math.inf
         self.saved_steps = 0
+        self.finalists: list[int] = []
 
     def restore(self) -> None:
         """Put the training and its records back as they were at the checkpoint."""
@@ -44,6 +46,8 @@ class Recorder:
         self._started -= self._seconds
         self._recent.extend(Episode(*episode) for episode in states["records"]["recent"])
         self._best_score = states["records"]["best_score"]
+        # A larger total moves the last quarter.
+        self.finalists = list(filter(self._is_late, states["records"]["finalists"]))
         self.saved_steps = self._training.steps
         run.remove_leftovers(self.saved_steps)
 
@@ -78,7 +82,10 @@ class Recorder:
         if self._ends_one_of(PROGRESS_ROWS):
             self._write_progress(tick, metrics)
             self._keep_if_best()
-        if self._ends_one_of(self._config.snapshots):
+        gaps = (self._config.finalists - 1) * FINALISTS_FROM_LAST_OF
+        if finalist := self._is_late(tick.steps) and self._ends_one_of(gaps):
+            self.finalists.append(tick.steps)
+        if finalist or self._ends_one_of(self._config.snapshots):
             self._save_agent(str(tick.steps))
 
     def _checkpoint(self, metrics: MetricsWriter) -> None:
@@ -88,7 +95,7 @@ class Recorder:
         self._run.checkpoint.save(self._states())
         self.saved_steps = self._training.steps
         # With too few episodes to judge by, the latest agent is the best guess.
-        self._save_agent("latest", *(["best"] if self._best_score is None else []))
+        self._save_agent("latest", "chosen", *(["best"] if self._best_score is None else []))
         cost = time.perf_counter() - began
         wait = max(SOONEST_CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE_OF_TIME)
         self._checkpoint_due = began + cost + min(wait, self._config.checkpoint_seconds)
@@ -98,6 +105,7 @@ class Recorder:
             "seconds": self._seconds,
             "recent": list(self._recent),
             "best_score": self._best_score,
+            "finalists": self.finalists,
         }
         return {"records": records, **self._training.states()}
 
@@ -110,6 +118,9 @@ class Recorder:
 
     def _mean_score(self) -> float | None:
         return fmean(episode.score for episode in self._recent) if self._recent else None
+
+    def _is_late(self, steps: int) -> bool:
+        return (self._config.steps - steps) * FINALISTS_FROM_LAST_OF <= self._config.steps
 
     def _ends_one_of(self, parts: int) -> bool:
         """Whether the last tick ended one of this many equal parts of the run."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from qventure.api.agent import Agent, AnyPath, load, stored_task
+from qventure.api.choosing import hold_playoff
 from qventure.api.evaluating import evaluate
 from qventure.api.progress import show_progress
 from qventure.api.recording import Recorder
@@ -86,7 +87,7 @@ def resume(
         started = time.perf_counter()
         spaces = task.spaces_for(settings.frame_size)
         if folder.agent_file("latest").exists():
-            load(folder.path).spaces.require_same(spaces, task.name)
+            load(folder.path, "latest").spaces.require_same(spaces, task.name)
         hardware.check_replay_fits(settings, spaces)
         training = Training(settings, spaces)
         recorder = Recorder(folder, training, started)
@@ -134,6 +135,8 @@ def _complete(
         ):
             recorder.follow(training.play(envs), metrics, show, stop=lambda: bool(signals))
 
+        if recorder.finalists:
+            hold_playoff(run, task, config, recorder.finalists, progress)
         agent = load(run.path)
         agent.trained_on = task
         if config.eval_episodes:

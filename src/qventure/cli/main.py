@@ -28,7 +28,7 @@ Json = Annotated[
 ]
 Quiet = Annotated[bool, Parameter(negative="", show_default=False, help="Show no progress.")]
 Run = Annotated[Path, Parameter(help="A run folder.")]
-Checkpoint = Annotated[str, Parameter(help="latest, best, or a snapshot's step count.")]
+Checkpoint = Annotated[str, Parameter(help="chosen, latest, best, or a snapshot's step count.")]
 Seed = Annotated[int | None, Parameter(help="Picks the episodes. The default is the run's seed.")]
 Env = Annotated[str | None, Parameter(help="Another protocol to try, or your own module:Id.")]
 EnvArgs = Annotated[
@@ -111,7 +111,7 @@ def evaluate(
     *,
     episodes: Annotated[int, Parameter(help="How many to play.")] = 30,
     seed: Seed = None,
-    checkpoint: Checkpoint = "latest",
+    checkpoint: Checkpoint = "chosen",
     env: Env = None,
     env_args: EnvArgs = None,
     threads: Threads = None,
@@ -142,7 +142,7 @@ def watch(
     *,
     out: Annotated[Path | None, Parameter(help="An .mp4 or .gif. Default: RUN/play.mp4.")] = None,
     seed: Seed = None,
-    checkpoint: Checkpoint = "latest",
+    checkpoint: Checkpoint = "chosen",
     env: Env = None,
     env_args: EnvArgs = None,
     max_steps: Annotated[int | None, Parameter(help="Stop early, for a short clip.")] = None,
@@ -170,7 +170,7 @@ def export(
     /,
     *,
     out: Annotated[Path | None, Parameter(help="An .onnx file. Default: RUN/policy.onnx.")] = None,
-    checkpoint: Checkpoint = "latest",
+    checkpoint: Checkpoint = "chosen",
     as_json: Json = False,
 ) -> None:
     """Write the policy as ONNX, with its preprocessing."""

@@ -134,7 +134,14 @@ class Config(BaseModel):
     """Chance of a random action once exploration has fallen."""
     exploration_steps: Count = 100_000
     """Steps over which the chance of a random action falls from 1."""
+    longest_hold: Count = Field(1, le=10_000)
+    """During exploration_steps, and until an episode's rewards vary, a random action is held for
+    up to this many steps."""
 
+    finalists: Count = Field(1, le=100)
+    """Snapshots from the run's last quarter that play off. Training hands over the winner."""
+    playoff_episodes: Count = 4
+    """Episodes that each finalist plays, apart from those of training and evaluation."""
     snapshots: Whole = Field(5, ge=0, le=1000)
     """Agents saved at even intervals, besides the latest and the best."""
     checkpoint_seconds: Real = Field(240, gt=0)

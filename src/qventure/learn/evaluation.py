@@ -87,6 +87,7 @@ def play_episodes(
     seed: int,
     threads: int,
     workers: int = 0,
+    stream: Stream = Stream.EVALUATION_ENVS,
 ) -> Iterator[Episode]:
     """Yield evaluation episodes as they end.
 
@@ -94,7 +95,7 @@ def play_episodes(
     """
     count = math.ceil(episodes / math.ceil(episodes / MAX_ENVS))
     quotas = np.bincount(np.arange(episodes) % count)
-    seeds = draw_seeds(seed, Stream.EVALUATION_ENVS, count)
+    seeds = draw_seeds(seed, stream, count)
     scorekeeper = Scorekeeper(count)
     envs = task.open(seeds, frame_size=spaces.frame_size, threads=threads, workers=workers)
     with closing(envs):

@@ -7,6 +7,7 @@ from qventure.envs.interface import EnvBatch
 from qventure.envs.scores import Episode, Scorekeeper
 from qventure.envs.spaces import Spaces
 from qventure.learn.config import Config
+from qventure.learn.exploration import Explorer, epsilon_at
 from qventure.learn.learner import Learner
 from qventure.learn.replay import Replay
 from qventure.runs.checkpoint import State
@@ -23,13 +24,6 @@ class Tick(NamedTuple):
     episodes: list[Episode]
     epsilon: float
     learning_rate: float
-
-
-def epsilon_at(steps: int, config: Config) -> float:
-    if steps < config.warmup_steps:
-        return 1.0
-    remaining = max(0.0, 1 - steps / config.exploration_steps)
-    return config.final_epsilon + (1 - config.final_epsilon) * remaining
 
 
 def learning_rate_at(steps: int, config: Config) -> float:
@@ -51,16 +45,13 @@ class Training:
         """Train until the config's total of steps. The state can be saved at any tick."""
         config = self.config
         scorekeeper = Scorekeeper(config.envs)
+        explorer = Explorer(config, self._rng)
         observations = envs.reset()
         self.replay.start(observations)
         while self.steps < config.steps:
             epsilon = epsilon_at(self.steps, config)
             learning_rate = learning_rate_at(self.steps, config)
-            # The allowed action with the highest random key is a uniform choice among them.
-            actions = (self._rng.random(observations.masks.shape) + observations.masks).argmax(1)
-            greedy = self._rng.random(config.envs) >= epsilon
-            if greedy.any():
-                actions[greedy] = self.learner.policy.greedy_actions(observations)[greedy]
+            actions = explorer.act(observations, self.steps, self.learner.policy.greedy_actions)
 
             # The emulator's threads work while this one learns. Neither sees the other's result
             # until both are done, so timing cannot change a run.
@@ -71,6 +62,7 @@ class Training:
             step = envs.receive()
 
             self.replay.add(actions, step)
+            explorer.observe(step.rewards, step.finished)
             observations = step.observations
             self.steps += config.envs
             yield Tick(self.steps, scorekeeper.record(step), epsilon, learning_rate)

@@ -17,8 +17,9 @@ PRESETS: dict[str, dict[str, Any]] = tomllib.loads(
 
 _TABLES = {"atari": ["atari"], "vectors": ["gymnasium"], "images": ["gymnasium", "images"]}
 
-# A preset's phases shrink to these parts of a short budget, which would otherwise never learn.
-_LONGEST_SHARE = {"warmup_steps": 0.1, "exploration_steps": 0.5}
+# A preset's values shrink to these parts of a short budget, which would otherwise never learn,
+# or take less time than its play-off.
+_LONGEST_SHARE = {"warmup_steps": 0.1, "exploration_steps": 0.5, "finalists": 1 / 30_000}
 
 
 def chosen_options(file: Path | None, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -149,6 +149,9 @@ class RunFolder:
                 raise ValueError("its hash is wrong")
         return agent
 
+    def save_playoff(self, results: dict[str, Any]) -> None:
+        write_json(self.path / "playoff.json", results)
+
     def save_evaluation(self, steps: int, evaluation: dict[str, Any]) -> None:
         write_json(self.path / "evaluation.json", {"steps": steps, **evaluation})
 

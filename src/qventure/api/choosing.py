@@ -1,0 +1,53 @@
+"""Picks the agent that training hands over, by a play-off among late snapshots.
+
+A greedy policy's score can swing between snapshots that training cannot tell apart.
+"""
+
+import time
+from collections.abc import Sequence
+from statistics import fmean
+
+from qventure.api.agent import load
+from qventure.api.progress import show_progress
+from qventure.envs.interface import Task
+from qventure.learn.config import Config
+from qventure.learn.evaluation import play_episodes
+from qventure.learn.hardware import tuned_torch, usable_cores
+from qventure.runs.folder import RunFolder
+from qventure.seeding import Stream
+
+
+def hold_playoff(
+    run: RunFolder, task: Task, config: Config, finalists: Sequence[int], progress: bool
+) -> None:
+    """Store the best of these snapshots as the chosen agent, with the whole run's cost."""
+    started, played, means = time.perf_counter(), {}, {}
+    with (
+        tuned_torch(threads=1),
+        show_progress("Choosing an agent", len(finalists), "finalists", progress) as report,
+    ):
+        for steps in finalists:
+            agent = load(run.path, steps)
+            played[steps] = list(
+                play_episodes(
+                    task,
+                    agent.network.greedy_actions,
+                    agent.spaces,
+                    config.playoff_episodes,
+                    seed=config.seed,
+                    threads=config.threads or usable_cores(),
+                    workers=config.workers,
+                    stream=Stream.PLAYOFF_ENVS,
+                )
+            )
+            means[steps] = fmean(episode.score for episode in played[steps])
+            report(len(means), max(means.values()))
+    winner = max(finalists, key=lambda steps: (means[steps], steps))
+    scores = {steps: [episode.score for episode in played[steps]] for steps in finalists}
+    length = sum(episode.length for episodes in played.values() for episode in episodes)
+    run.save_playoff({"winner": winner, "scores": scores, "steps_played": length})
+
+    latest = run.load_agent("latest")
+    seconds = round(latest.seconds + time.perf_counter() - started, 3)
+    chosen = run.load_agent(str(winner))._replace(steps=latest.steps, seconds=seconds)
+    run.save_agent("chosen", chosen)
