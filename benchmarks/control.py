@@ -96,7 +96,7 @@ def report(env: str, side: str, seed: int, result: dict[str, Any]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--envs", nargs="+", choices=PASS_MARKS, default=list(PASS_MARKS))
-    parser.add_argument("--seeds", type=int, nargs="*", default=[101, 102, 103, 104, 105])
+    parser.add_argument("--seeds", type=int, nargs="*", default=[201, 202, 203, 204, 205])
     parser.add_argument("--peer-seeds", type=int, nargs="*", default=[101])
     parser.add_argument("--peer-threads", type=int, default=1)
     args = parser.parse_args()
