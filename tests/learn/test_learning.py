@@ -11,6 +11,9 @@ from qventure.learn.loop import learning_rate_at
 from qventure.learn.presets import PRESETS
 from toys import Casino, Clock, Lock, Recall, Vault, learn
 
+# Random play lowers n-step returns. With little of it in the replay, they near the true values.
+NEARLY_GREEDY = {"steps": 12_000, "replay_size": 3000, "final_epsilon": 0.01}
+
 
 def batch_of(factory):
     def open_envs(config):
@@ -36,8 +39,7 @@ def assert_opens_the_lock(learner, gamma, prize=1):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_each_preset_learns_from_vectors(preset):
-    # A short replay forgets the random play, which lowers n-step returns.
-    learner, _ = learn(batch_of(Lock), preset=preset, steps=12_000, replay_size=3000)
+    learner, _ = learn(batch_of(Lock), preset=preset, **NEARLY_GREEDY)
     assert_opens_the_lock(learner, gamma=0.99)
 
 
@@ -74,7 +76,7 @@ def test_options_combine(options):
 @pytest.mark.parametrize("size", [1e-4, 1e4])
 def test_the_size_of_rewards_does_not_matter(size):
     scaled = batch_of(lambda: TransformReward(Lock(), lambda reward: reward * size))
-    learner, _ = learn(scaled, steps=12_000, replay_size=3000)
+    learner, _ = learn(scaled, **NEARLY_GREEDY)
     assert_opens_the_lock(learner, gamma=0.99, prize=size)
 
 
