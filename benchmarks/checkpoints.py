@@ -22,10 +22,12 @@ from qventure.runs.checkpoint import Checkpoint
 from qventure.runs.folder import RunFolder
 from qventure.runs.metrics import MetricsWriter
 
+MEMORY_EVERY_STEPS = 20_000
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=600)
+    parser.add_argument("--seconds", type=float, default=240)
     parser.add_argument("--preset", default="fast")
     args = parser.parse_args()
     options = {"preset": args.preset, "replay_size": 10**6, "frame_size": 84, "steps": 10**7}
@@ -43,16 +45,13 @@ def main() -> None:
         began = time.perf_counter()
         save(*arguments)
         ends.append(time.perf_counter())
-        took, memory = ends[-1] - began, psutil.Process().memory_info().rss / 1e9
-        share = (
-            f", {took / (ends[-1] - ends[-2]):.1%} of {ends[-1] - ends[-2]:.0f} s"
-            if ends[1:]
-            else ""
-        )
-        print(
-            f"Step {training.steps}: saved in {took:.1f} s{share}, memory {memory:.3f} GB",
-            flush=True,
-        )
+        took = ends[-1] - began
+        share = f", {took / (ends[-1] - ends[-2]):.1%} of the time" if ends[1:] else ""
+        print(f"Step {training.steps}: saved in {took:.1f} s{share}", flush=True)
+
+    def show_memory(steps: int, _: float | None) -> None:
+        if steps % MEMORY_EVERY_STEPS < config.envs:
+            print(f"Step {steps}: {psutil.Process().memory_info().rss / 1e9:.3f} GB", flush=True)
 
     Checkpoint.save = timed_save
     with tempfile.TemporaryDirectory() as folder, hardware.tuned_torch(threads.learner):
@@ -61,7 +60,7 @@ def main() -> None:
             Recorder(run, training, time.perf_counter()).follow(
                 training.play(envs),
                 metrics,
-                show=lambda *_: None,
+                show=show_memory,
                 stop=lambda: time.perf_counter() - ends[0] > args.seconds,
             )
 
