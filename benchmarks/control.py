@@ -14,6 +14,7 @@ from typing import Any
 import torch
 from stable_baselines3 import DQN
 
+import peers
 import qventure
 from qventure.envs.names import find_task
 from qventure.learn.evaluation import play_episodes
@@ -77,7 +78,7 @@ def time_peer(env: str, seed: int, threads: int) -> dict[str, Any]:
     task = find_task(env)
     episodes = play_episodes(
         task,
-        lambda observations: model.predict(observations.parts[0], deterministic=True)[0],
+        peers.greedy_policy(model),
         task.spaces,
         EPISODES,
         seed=seed,

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 QVENTURE = [sys.executable, "-m", "qventure"]
-# Saving this often puts most kills inside a save.
+# Saving this often lets some kills land inside a save.
 DEFAULT_TRAINING = ["CartPole-v1", "--checkpoint-seconds", "0.1"]
 
 

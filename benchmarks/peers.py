@@ -13,6 +13,7 @@ from torch import nn
 
 from qventure.envs.atari import AtariTask
 from qventure.learn.config import Config
+from qventure.learn.evaluation import Policy
 from qventure.seeding import Stream, draw_seeds
 
 ENVS = 16
@@ -71,6 +72,10 @@ class SmallNetwork(BaseFeaturesExtractor):
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
         return self.layers(observations)
+
+
+def greedy_policy(model: DQN) -> Policy:
+    return lambda observations: model.predict(observations.parts[0], deterministic=True)[0]
 
 
 def tuned_dqn(seed: int, total_steps: int, torch_threads: int, emulator_threads: int) -> DQN:

@@ -21,7 +21,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 import peers
 from qventure.envs.atari import AtariTask
-from qventure.envs.spaces import Observations, Spaces
+from qventure.envs.spaces import Spaces
 from qventure.learn.evaluation import Policy, play, play_episodes
 from qventure.seeding import Stream, draw_seeds
 
@@ -48,10 +48,7 @@ def concedes_too_much(policy: Policy, seed: int) -> bool:
 
 def passing_mean(model: DQN, seed: int) -> float | None:
     """The peer's mean in qventure's evaluation, or None if it does not pass."""
-
-    def policy(observations: Observations) -> np.ndarray:
-        return model.predict(observations.parts[0], deterministic=True)[0]
-
+    policy = peers.greedy_policy(model)
     if concedes_too_much(policy, seed):
         return None
     spaces = Spaces.of_frames(4, peers.TUNED_FRAME_SIZE, int(model.action_space.n))
