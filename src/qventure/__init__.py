@@ -3,24 +3,35 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from qventure.envs.registration import register_worlds
 from qventure.errors import QventureError
 
 if TYPE_CHECKING:
+    from qventure import risk
     from qventure.api.agent import Agent, load
     from qventure.api.evaluating import evaluate
+    from qventure.api.exploring import explore
     from qventure.api.exporting import export
     from qventure.api.training import resume, train
     from qventure.api.watching import watch
     from qventure.learn.evaluation import Evaluation
+    from qventure.world.agents import Situation
+    from qventure.world.results import Exploration
+    from qventure.world.scenario import Scenario
 
 __all__ = [
     "Agent",
     "Evaluation",
+    "Exploration",
     "QventureError",
+    "Scenario",
+    "Situation",
     "evaluate",
+    "explore",
     "export",
     "load",
     "resume",
+    "risk",
     "train",
     "watch",
 ]
@@ -29,6 +40,10 @@ __all__ = [
 _MODULES = {
     "Agent": "qventure.api.agent",
     "Evaluation": "qventure.learn.evaluation",
+    "Exploration": "qventure.world.results",
+    "Scenario": "qventure.world.scenario",
+    "Situation": "qventure.world.agents",
+    "explore": "qventure.api.exploring",
     "evaluate": "qventure.api.evaluating",
     "export": "qventure.api.exporting",
     "load": "qventure.api.agent",
@@ -37,8 +52,12 @@ _MODULES = {
     "watch": "qventure.api.watching",
 }
 
+register_worlds()
+
 
 def __getattr__(name: str) -> Any:
+    if name == "risk":
+        return import_module("qventure.risk")
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_MODULES[name]), name)

@@ -16,6 +16,7 @@ class Stream(IntEnum):
     NETWORK = 4
     EVALUATION_ACTIONS = 5
     PLAYOFF_ENVS = 6
+    MISSIONS = 7
 
 
 def generator(seed: int, stream: Stream, after_steps: int = 0) -> np.random.Generator:

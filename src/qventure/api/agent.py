@@ -1,7 +1,8 @@
 """A trained agent, and how it is read from a run folder."""
 
+import copy
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from qventure.envs.spaces import Observations, Spaces
 from qventure.errors import QventureError, require_at_least
 from qventure.learn.evaluation import Evaluation
 from qventure.learn.networks import Architecture, QNetwork
+from qventure.learn.presets import require_distribution
+from qventure.risk import Attitude, RiskLike, parse
 from qventure.runs.folder import RunFolder, StoredAgent
 from qventure.runs.formats import reading
 
@@ -41,13 +44,41 @@ class Agent:
     def spaces(self) -> Spaces:
         return self.network.architecture.spaces
 
-    def act(self, observation: Any, mask: ArrayLike | None = None) -> int | Actions:
-        """The best allowed action for one observation, or an array of them for a batch."""
-        best = self.q_values(observation, mask).argmax(-1) + self.spaces.first_action
+    @property
+    def risk(self) -> Attitude | None:
+        return self.network.attitude
+
+    def with_risk(self, risk: RiskLike) -> "Agent":
+        """The same agent, choosing by another attitude."""
+        attitude, network = parse(risk), copy.deepcopy(self.network)
+        require_distribution(network.architecture.head)
+        network.attitude = attitude
+        return replace(self, network=network, evaluation=None)
+
+    def act(
+        self,
+        observation: Any,
+        mask: ArrayLike | None = None,
+        return_so_far: ArrayLike | None = None,
+    ) -> int | Actions:
+        """The best allowed action for one observation, or an array of them for a batch.
+
+        An attitude judges `return_so_far` together with the return to come. The default is 0,
+        except in a world, whose observations hold it.
+        """
+        best = self.q_values(observation, mask, return_so_far).argmax(-1) + self.spaces.first_action
         return int(best) if best.ndim == 0 else best
 
-    def q_values(self, observation: Any, mask: ArrayLike | None = None) -> NDArray[np.float32]:
-        """The predicted return of each action, or minus infinity where `mask` is 0."""
+    def q_values(
+        self,
+        observation: Any,
+        mask: ArrayLike | None = None,
+        return_so_far: ArrayLike | None = None,
+    ) -> NDArray[np.float32]:
+        """The predicted return of each action, or minus infinity where `mask` is 0.
+
+        With an attitude to risk, it is the certainty equivalent of that return.
+        """
         parts, single = _read(observation, self.spaces)
         observations = self.spaces.unmasked(*parts)
         if mask is not None:
@@ -55,7 +86,12 @@ class Agent:
             if len(masks) != len(parts[0]) or not masks.any(1).all():
                 raise QventureError("Give each observation one mask, which allows some action.")
             observations = Observations(parts, masks)
-        values = self.network.q_values(observations).numpy()
+        so_far = None
+        if return_so_far is not None:
+            so_far = torch.tensor(np.asarray(return_so_far, np.float32)).reshape(-1, 1)
+            if len(so_far) not in (1, len(parts[0])) or not so_far.isfinite().all():
+                raise QventureError("Give each observation one finite return_so_far.")
+        values = self.network.q_values(observations, so_far).numpy()
         return values[0] if single else values
 
     def evaluation_seed(self, seed: int | None) -> int:
@@ -110,11 +146,14 @@ def load(run: AnyPath, checkpoint: str | int = "chosen") -> Agent:
     with reading(folder.agent_file(str(checkpoint))), torch.random.fork_rng(devices=[]):
         network = QNetwork(Architecture.model_validate_json(stored.architecture))
         network.load_state_dict({key: torch.tensor(value) for key, value in stored.weights.items()})
+    if risk := folder.config.get("risk"):
+        network.attitude = parse(risk)
     return Agent(folder.path, folder.env, stored.steps, stored.seconds, folder.config, network)
 
 
-def as_agent(agent: Agent | AnyPath) -> Agent:
-    return agent if isinstance(agent, Agent) else load(agent)
+def as_agent(agent: Agent | AnyPath, risk: RiskLike | None = None) -> Agent:
+    loaded = agent if isinstance(agent, Agent) else load(agent)
+    return loaded if risk is None else loaded.with_risk(risk)
 
 
 def to_stored(network: QNetwork, steps: int, seconds: float) -> StoredAgent:

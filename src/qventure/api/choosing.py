@@ -9,10 +9,11 @@ from statistics import fmean
 
 from qventure.api.agent import load
 from qventure.api.progress import show_progress
+from qventure.cores import usable_cores
 from qventure.envs.interface import Task
 from qventure.learn.config import Config
 from qventure.learn.evaluation import play_episodes
-from qventure.learn.hardware import tuned_torch, usable_cores
+from qventure.learn.hardware import tuned_torch
 from qventure.runs.folder import RunFolder
 from qventure.seeding import Stream
 

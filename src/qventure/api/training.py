@@ -14,8 +14,10 @@ from qventure.api.evaluating import evaluate
 from qventure.api.progress import show_progress
 from qventure.api.recording import Recorder
 from qventure.api.signals import deferred_signals
+from qventure.cores import usable_cores
 from qventure.envs.interface import EnvBatch, Task
 from qventure.envs.names import EnvLike, find_task, runs_users_code
+from qventure.envs.world import WorldTask
 from qventure.errors import QventureError
 from qventure.learn import hardware
 from qventure.learn.config import Config
@@ -40,7 +42,7 @@ def train(
 ) -> Agent:
     """Train an agent, evaluate it, and return it with the scores in `agent.evaluation`.
 
-    `env` is an Atari game, a Gymnasium id, or a function that makes an environment.
+    `env` is an Atari game, a Gymnasium id, a world, or a function that makes an environment.
     `options` are those of `qventure train --help`. They beat the TOML file `config`, which
     beats the preset. `out` is the run folder, by default a new one under runs/.
     `callback` is given each row of the run's metrics.
@@ -48,6 +50,7 @@ def train(
     chosen = chosen_options(Path(config).expanduser() if config else None, options)
     task = find_task(env, chosen.get("env_args", {}))
     settings = hardware.fit_to_machine(build_config(task.name, task.kind, chosen))
+    settings = _with_scenario(settings, task)
     started = time.perf_counter()
     with closing(_open_envs(task, settings, steps=0)) as envs:
         if "replay_size" not in chosen:
@@ -84,6 +87,7 @@ def resume(
         folder = RunFolder.open(folder.path)  # again, now that nothing else can change it
         settings = _resumed_config(folder, {k: v for k, v in changes.items() if v is not None})
         task = stored_task(folder.path, folder.env, settings.env_args, env)
+        settings = _with_scenario(settings, task)
         started = time.perf_counter()
         spaces = task.spaces_for(settings.frame_size)
         if folder.agent_file("latest").exists():
@@ -99,13 +103,20 @@ def resume(
 
 def _resumed_config(run: RunFolder, changes: Mapping[str, Any]) -> Config:
     stored = Config(**checked_options(run.config, where=f"{run.path / 'run.json'}: "))
-    threads = min(stored.threads or 1, hardware.usable_cores())
+    threads = min(stored.threads or 1, usable_cores())
     config = stored.model_copy(update={"threads": threads} | checked_options(changes))
     if config.steps < stored.steps:
         raise QventureError(
             f"steps is the run's new total, so it cannot be below the planned {stored.steps:,}."
         )
     return hardware.fit_to_machine(config)
+
+
+def _with_scenario(config: Config, task: Task) -> Config:
+    """A run holds all its world's rules, and so outlives a scenario file."""
+    if not isinstance(task, WorldTask):
+        return config
+    return config.model_copy(update=checked_options({"env_args": task.scenario.departures}))
 
 
 def _open_envs(task: Task, config: Config, steps: int) -> EnvBatch:

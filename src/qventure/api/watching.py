@@ -16,6 +16,7 @@ from qventure.envs.spaces import Observations
 from qventure.errors import QventureError, require_at_least
 from qventure.learn.evaluation import play
 from qventure.learn.hardware import tuned_torch
+from qventure.risk import RiskLike
 from qventure.runs.video import SUFFIXES, Dashboard, write_video
 from qventure.seeding import Stream, draw_seeds
 
@@ -25,6 +26,7 @@ def watch(
     out: AnyPath | None = None,
     *,
     seed: int | None = None,
+    risk: RiskLike | None = None,
     env: EnvLike | None = None,
     env_args: Mapping[str, Any] | None = None,
     max_steps: int | None = None,
@@ -35,7 +37,7 @@ def watch(
     `out` ends in .mp4 or .gif, and defaults to play.mp4 in the run folder.
     """
     require_at_least(1, max_steps=max_steps)
-    agent = as_agent(agent)
+    agent = as_agent(agent, risk)
     path = Path(out).expanduser() if out else agent.run / "play.mp4"
     if path.suffix.lower() not in SUFFIXES:
         raise QventureError(f"Cannot write {path}: a video's name ends in {' or '.join(SUFFIXES)}.")

@@ -37,8 +37,11 @@ EnvArgs = Annotated[
         name="--env-arg",
         negative="",
         json_list=False,
-        help="NAME=VALUE for the environment's constructor. Repeat it for more.",
+        help="NAME=VALUE for the environment, or a setting of the world. Repeat it for more.",
     ),
+]
+Risk = Annotated[
+    str | None, Parameter(help="An attitude to choose by, such as prospect or cvar:0.25.")
 ]
 Threads = Annotated[int | None, Parameter(help="Cores to use.")]
 Workers = Annotated[int | None, Parameter(help="Processes that share slow environments.")]
@@ -50,7 +53,7 @@ Options = Annotated[
 
 @app.command
 def train(
-    env: Annotated[str, Parameter(help="An Atari game such as pong, or a Gymnasium id.")],
+    env: Annotated[str, Parameter(help="An Atari game such as pong, a Gymnasium id, or a world.")],
     /,
     *,
     config: Annotated[Path | None, Parameter(help="A TOML file of options. Flags beat it.")] = None,
@@ -111,6 +114,7 @@ def evaluate(
     *,
     episodes: Annotated[int, Parameter(help="How many to play.")] = 30,
     seed: Seed = None,
+    risk: Risk = None,
     checkpoint: Checkpoint = "chosen",
     env: Env = None,
     env_args: EnvArgs = None,
@@ -126,6 +130,7 @@ def evaluate(
             agent,
             episodes,
             seed=seed,
+            risk=risk,
             env=env,
             env_args=_parse_env_args(env_args),
             threads=threads,
@@ -142,6 +147,7 @@ def watch(
     *,
     out: Annotated[Path | None, Parameter(help="An .mp4 or .gif. Default: RUN/play.mp4.")] = None,
     seed: Seed = None,
+    risk: Risk = None,
     checkpoint: Checkpoint = "chosen",
     env: Env = None,
     env_args: EnvArgs = None,
@@ -156,6 +162,7 @@ def watch(
             agent,
             out,
             seed=seed,
+            risk=risk,
             env=env,
             env_args=_parse_env_args(env_args),
             max_steps=max_steps,
@@ -177,6 +184,51 @@ def export(
     with redirect_stdout(sys.stderr):
         model = qventure.export(qventure.load(run, checkpoint), out)
     print(json.dumps({"model": str(model)}) if as_json else f"Exported {model}")
+
+
+@app.command
+def explore(
+    world: Annotated[str, Parameter(help="flat, hills, rugged, or a scenario's TOML file.")],
+    /,
+    *,
+    agent: Annotated[
+        str,
+        Parameter(
+            help="The planner with an attitude (expected-utility, prospect, cvar:0.25), "
+            "thesis-rational, thesis-cautious, random, first-candidate, or a run folder."
+        ),
+    ] = "expected-utility",
+    missions: Annotated[int, Parameter(help="How many to run.")] = 100,
+    seed: Annotated[int, Parameter(help="Picks the missions, the same for every agent.")] = 0,
+    risk: Risk = None,
+    env_args: EnvArgs = None,
+    out: Annotated[
+        Path | None, Parameter(help="For the table and pictures. Default: runs/WORLD-missions.")
+    ] = None,
+    animate: Annotated[
+        bool,
+        Parameter(negative="", show_default=False, help="Also write the first mission as a GIF."),
+    ] = False,
+    threads: Threads = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Send a robot on missions to cover a terrain, and draw the first."""
+    with redirect_stdout(sys.stderr):
+        exploration = qventure.explore(
+            world,
+            agent,
+            missions,
+            seed=seed,
+            risk=risk,
+            env_args=_parse_env_args(env_args),
+            out=out or True,
+            animate=animate,
+            threads=threads,
+            progress=not quiet,
+        )
+    text = f"{exploration}\nThe table and pictures are in {exploration.folder}"
+    print(json.dumps(exploration.as_dict()) if as_json else text)
 
 
 def _parse_env_args(pairs: list[str] | None) -> dict[str, Any]:

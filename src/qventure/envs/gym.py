@@ -126,11 +126,7 @@ class GymBatch:
     def _restart(self, successors: Observations, rows: list[int]) -> Observations:
         if not rows:
             return successors
-        first = self._begin(rows, [None] * len(rows))
-        *parts, masks = merged = [array.copy() for array in (*successors.parts, successors.masks)]
-        for array, fresh in zip(merged, (*first.parts, first.masks), strict=True):
-            array[rows] = fresh
-        return Observations(tuple(parts), masks)
+        return successors.with_rows(rows, self._begin(rows, [None] * len(rows)))
 
     def _begin(self, rows: Sequence[int], seeds: Sequence[int | None]) -> Observations:
         self._lengths[rows] = 0

@@ -10,7 +10,7 @@ from qventure.envs.spaces import Observations, Spaces
 Actions = NDArray[np.int64]
 Seeds = NDArray[np.int64]
 Picture = NDArray[np.uint8]
-Kind = Literal["atari", "images", "vectors"]
+Kind = Literal["atari", "images", "vectors", "world"]
 
 
 class Step(NamedTuple):

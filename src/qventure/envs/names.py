@@ -13,15 +13,20 @@ from gymnasium.envs.registration import find_highest_version, get_env_id, parse_
 from qventure.envs.atari import AtariTask
 from qventure.envs.gym import EnvFactory, GymTask
 from qventure.envs.interface import Task
+from qventure.envs.registration import WORLD_IDS
+from qventure.envs.world import WorldTask
 from qventure.errors import QventureError, did_you_mean
+from qventure.world.scenario import TERRAINS, WorldLike, find_scenario, names_world
 
-EnvLike = str | EnvFactory
+EnvLike = WorldLike | EnvFactory
 
 _ATARI_ENTRY_POINT = "ale_py.env:AtariEnv"
 
 
 def find_task(env: EnvLike, arguments: Mapping[str, Any] | None = None) -> Task:
     arguments = arguments or {}
+    if names_world(env):
+        return WorldTask(find_scenario(env, arguments))
     if isinstance(env, str):
         task = _named_task(env.strip(), arguments)
         if arguments and task.kind == "atari":
@@ -49,7 +54,7 @@ def same_environment(env: EnvLike, task_name: str) -> bool:
     """Whether `env` stands for this task, perhaps without its version."""
     if isinstance(env, str):
         return env.strip() in (task_name, re.sub(r"-v\d+$", "", task_name))
-    return _function_name(env) == task_name
+    return callable(env) and _function_name(env) == task_name
 
 
 def _function_name(function: EnvFactory) -> str:
@@ -84,11 +89,13 @@ def _named_task(name: str, arguments: Mapping[str, Any]) -> Task:
         ) from error
     if version is None:
         env_id = get_env_id(namespace, bare_name, find_highest_version(namespace, bare_name))
+    if env_id in WORLD_IDS:
+        return WorldTask(find_scenario(WORLD_IDS[env_id], arguments))
     if env_id not in gymnasium.registry:
         hint = did_you_mean(
             env_id,
-            [*games.values(), *gymnasium.registry],
-            otherwise="Give an Atari game such as pong, or a Gymnasium id such as CartPole-v1.",
+            [*games.values(), *TERRAINS, *gymnasium.registry],
+            otherwise="Give an Atari game such as pong, a Gymnasium id, or a world such as hills.",
         )
         raise QventureError(f"Unknown environment {name!r}. {hint}")
 

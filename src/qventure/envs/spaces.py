@@ -27,12 +27,23 @@ class Observations(NamedTuple):
     parts: tuple[NDArray[Any], ...]
     masks: Masks
 
+    def with_rows(self, rows: Sequence[int] | NDArray[np.int64], others: Self) -> "Observations":
+        """A copy in which `others` take the place of these rows."""
+        *parts, masks = merged = [array.copy() for array in (*self.parts, self.masks)]
+        for array, fresh in zip(merged, (*others.parts, others.masks), strict=True):
+            array[rows] = fresh
+        return Observations(tuple(parts), masks)
+
 
 @dataclass(frozen=True)
 class Part:
-    """One array of an observation, shaped as the environment gives it."""
+    """One array of an observation, shaped as the environment gives it.
 
-    kind: Literal["numbers", "categories", "image"]
+    Of the kinds, `actions` has a row of numbers about each action. `standing` is the return so far
+    and the reference point, which an attitude to risk needs and the network does not read.
+    """
+
+    kind: Literal["numbers", "categories", "image", "actions", "standing"]
     shape: tuple[int, ...]
     dtype: Literal["float32", "int64", "uint8"] = "float32"
     path: KeyPath = ()

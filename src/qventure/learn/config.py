@@ -4,17 +4,23 @@ import json
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
-
-def _not_a_switch(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("Input should be a number")
-    return value
+from qventure.risk import ATTITUDES, parse
+from qventure.settings import STRICT, Count, Fraction, Real, Whole
 
 
 def _switch_to_word(value: Any) -> Any:
     return ("on" if value else "off") if isinstance(value, bool) else value
+
+
+def _attitude_as_text(value: Any) -> Any:
+    if value is None:
+        return None
+    attitude = parse(value)
+    if type(attitude) not in ATTITUDES.values():
+        raise ValueError("Input should be one of qventure.risk's attitudes, which a run can store")
+    return str(attitude)
 
 
 def _as_stored(value: Any) -> Any:
@@ -25,11 +31,6 @@ def _as_stored(value: Any) -> Any:
         raise ValueError("Input should be JSON. For other values, pass a function") from None
 
 
-Whole = Annotated[int, BeforeValidator(_not_a_switch)]
-Real = Annotated[float, BeforeValidator(_not_a_switch)]
-Count = Annotated[Whole, Field(ge=1)]
-Fraction = Annotated[Real, Field(ge=0, le=1)]
-
 HeadName = Literal["scalar", "categorical", "quantile"]
 Double = Literal["off", "on", "reversed"]
 
@@ -37,9 +38,7 @@ Double = Literal["off", "on", "reversed"]
 class Config(BaseModel):
     """Training options. The defaults here are plain DQN's, and a preset lists its departures."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
+    model_config = STRICT
 
     preset: str = "fast"
     """Where unset options come from: fast (the default), dqn or ddqn."""
@@ -87,6 +86,8 @@ class Config(BaseModel):
     """Lowest return that a categorical head can predict."""
     value_max: Real = 10.0
     """Highest return that a categorical head can predict."""
+    risk: Annotated[str | None, BeforeValidator(_attitude_as_text)] = None
+    """The attitude of a categorical or quantile head, such as prospect or cvar:0.25."""
 
     gamma: Fraction = 0.99
     """Discount for each step."""

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from qventure.envs.interface import Actions, EnvBatch, Step, Task
 from qventure.envs.scores import Episode, Scorekeeper
 from qventure.envs.spaces import Observations, Spaces
+from qventure.intervals import mean_interval
 from qventure.seeding import Stream, draw_seeds, generator
 
 Policy = Callable[[Observations], Actions]
@@ -40,11 +40,7 @@ class Evaluation:
     @property
     def ci95(self) -> tuple[float, float] | None:
         """Student's t interval for the mean. A single episode has none."""
-        count = len(self.scores)
-        if count < 2:
-            return None
-        margin = float(stdtrit(count - 1, 0.975) * np.std(self.scores, ddof=1) / math.sqrt(count))
-        return self.mean - margin, self.mean + margin
+        return mean_interval(self.scores)
 
     def as_dict(self) -> dict[str, Any]:
         return {"mean": self.mean, "ci95": self.ci95, **vars(self)}

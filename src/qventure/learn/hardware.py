@@ -1,7 +1,6 @@
 """Fits a run to the machine: device, threads and memory."""
 
 import ctypes
-import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import NamedTuple
 import psutil
 import torch
 
+from qventure.cores import usable_cores
 from qventure.envs.interface import Kind
 from qventure.envs.spaces import Spaces
 from qventure.errors import QventureError
@@ -28,10 +28,6 @@ class ThreadPlan(NamedTuple):
     emulator: int
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def fit_to_machine(config: Config) -> Config:
     """Replace each automatic choice by what it means here, so that the run records it."""
     threads = config.threads or usable_cores()
@@ -41,7 +37,7 @@ def fit_to_machine(config: Config) -> Config:
 def plan_threads(config: Config, kind: Kind) -> ThreadPlan:
     """Share the cores by the config alone: a measured split would make runs unrepeatable."""
     threads = config.threads or usable_cores()
-    if kind == "vectors" or config.device != "cpu":
+    if kind in ("vectors", "world") or config.device != "cpu":
         return ThreadPlan(learner=1, emulator=threads)
     if kind == "images":
         return ThreadPlan(learner=max(1, threads - config.workers), emulator=threads)

@@ -13,6 +13,7 @@ from qventure.learn.adam import Adam
 from qventure.learn.config import Config
 from qventure.learn.networks import Architecture, QNetwork
 from qventure.learn.replay import Batch, Floats
+from qventure.risk import parse
 from qventure.runs.checkpoint import State
 from qventure.seeding import Stream, draw_seeds
 
@@ -26,6 +27,7 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(draw_seeds(config.seed, Stream.NETWORK, 1)[0]))
             self.network = QNetwork(Architecture.of(config, spaces)).to(self._device)
+        self.network.attitude = parse(config.risk) if config.risk else None
         self.target = copy.deepcopy(self.network) if config.target_network else self.network
         self.policy = copy.deepcopy(self.network) if config.average_over > 1 else self.network
         self._weights = list(self.network.parameters())
@@ -72,7 +74,7 @@ class Learner:
         parts, masks = self.network.tensors(batch.observations)
         outputs = self.network(parts)
         if share := self._config.advantage_learning:
-            values = self.network.values(outputs.detach(), masks)
+            values = self.network.worth(outputs.detach(), parts, masks)
             returns = targets.widen_gaps(returns, values, actions, share)
         predicted = targets.take_actions(outputs, actions)
         row_losses, errors = self._compare(predicted, returns, discounts, next_atoms)
@@ -120,7 +122,7 @@ class Learner:
             chooser = self.network(parts)
         elif self._config.double == "reversed":
             evaluator = self.network(parts)
-        return targets.bootstrap_atoms(self.network.values(chooser, masks), evaluator)
+        return targets.bootstrap_atoms(self.network.worth(chooser, parts, masks), evaluator)
 
     def _compare(
         self, predicted: Tensor, returns: Tensor, discounts: Tensor, next_atoms: Tensor

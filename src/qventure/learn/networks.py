@@ -14,6 +14,7 @@ from qventure.envs.spaces import Observations, Spaces
 from qventure.learn.config import Config, HeadName
 from qventure.learn.encoder import Convolution, choose_convolutions
 from qventure.learn.readers import CategoriesReader, ImageReader, NumbersReader, Reader
+from qventure.risk import Attitude
 
 
 class Architecture(BaseModel):
@@ -56,6 +57,7 @@ class QNetwork(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
+        self.attitude: Attitude | None = None
         support = torch.linspace(*architecture.value_range, architecture.atoms)
         self.register_buffer("support", support, persistent=False)
         self.register_buffer("value_unit", torch.ones(()))
@@ -91,17 +93,38 @@ class QNetwork(nn.Module):
             means = outputs.mean(-1) if self.architecture.atoms > 1 else outputs.squeeze(-1)
         return means.where(masks, -math.inf)
 
+    def worth(
+        self, outputs: Tensor, parts: Sequence[Tensor], masks: Tensor, so_far: Tensor | None = None
+    ) -> Tensor:
+        """Like `values`, but the sure return to come that the attitude finds as good."""
+        if self.attitude is None or self.attitude.neutral:
+            return self.values(outputs, masks)
+        if self.architecture.head == "categorical":
+            returns, chances = self.support, outputs.softmax(-1)
+        else:
+            returns = outputs.sort(-1).values * self.value_unit
+            chances = torch.full_like(self.support, 1 / len(self.support))
+        earned = reference = torch.zeros_like(outputs[:, :1, 0])
+        for part, standing in zip(self.architecture.spaces.parts, parts, strict=True):
+            if part.kind == "standing":
+                earned, reference = standing.split(1, dim=1)
+        earned = earned if so_far is None else so_far
+        sure: Tensor = self.attitude.judge(returns + earned[..., None], chances, reference, torch)
+        return ((sure - earned) / self.value_unit).where(masks, -math.inf)
+
     def tensors(self, observations: Observations) -> tuple[list[Tensor], Tensor]:
         device = self.support.device
         parts = [torch.as_tensor(part, device=device) for part in observations.parts]
         return parts, torch.as_tensor(observations.masks, device=device)
 
-    def returns(self, parts: Sequence[Tensor], masks: Tensor) -> Tensor:
-        return self.values(self(parts), masks) * self.value_unit
+    def returns(
+        self, parts: Sequence[Tensor], masks: Tensor, so_far: Tensor | None = None
+    ) -> Tensor:
+        return self.worth(self(parts), parts, masks, so_far) * self.value_unit
 
     @torch.inference_mode()
-    def q_values(self, observations: Observations) -> Tensor:
-        return self.returns(*self.tensors(observations))
+    def q_values(self, observations: Observations, so_far: Tensor | None = None) -> Tensor:
+        return self.returns(*self.tensors(observations), so_far)
 
     def greedy_actions(self, observations: Observations) -> Actions:
         return self.q_values(observations).argmax(1).cpu().numpy()

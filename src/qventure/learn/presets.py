@@ -8,14 +8,20 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from qventure.errors import QventureError, did_you_mean
+from qventure.errors import QventureError
 from qventure.learn.config import Config
+from qventure.settings import describe, read_toml
 
 PRESETS: dict[str, dict[str, Any]] = tomllib.loads(
     files(__package__).joinpath("presets.toml").read_text("utf-8")
 )
 
-_TABLES = {"atari": ["atari"], "vectors": ["gymnasium"], "images": ["gymnasium", "images"]}
+_TABLES = {
+    "atari": ["atari"],
+    "vectors": ["gymnasium"],
+    "images": ["gymnasium", "images"],
+    "world": ["gymnasium", "world"],
+}
 
 # A preset's values shrink to these parts of a short budget, which would otherwise never learn,
 # or take less time than its play-off.
@@ -24,7 +30,8 @@ _LONGEST_SHARE = {"warmup_steps": 0.1, "exploration_steps": 0.5, "finalists": 1 
 
 def chosen_options(file: Path | None, options: Mapping[str, Any]) -> dict[str, Any]:
     """What the user has set. Options beat the file."""
-    from_file, given = _read_file(file) if file else {}, checked_options(options)
+    from_file = checked_options(read_toml(file), where=f"{file}: ") if file else {}
+    given = checked_options(options)
     chosen = from_file | given
     if "env_args" in from_file:
         chosen["env_args"] = from_file["env_args"] | given.get("env_args", {})
@@ -46,18 +53,8 @@ def build_config(task_name: str, kind: str, chosen: dict[str, Any]) -> Config:
 
 
 def describe_problem(error: ValidationError) -> str:
-    """The first thing that is wrong with some options, in a line."""
-    problem = error.errors()[0]
-    name = str(problem["loc"][0])
-    if problem["type"] != "extra_forbidden":
-        reason = (
-            problem["msg"].removeprefix("Value error, ").replace("Input should", "It should", 1)
-        )
-        return f"{name} cannot be {problem['input']!r}. {reason}."
-    if isinstance(problem["input"], dict):
-        return f"Unknown table [{name}]. Options go at the top level, above any [env_args]."
-    hint = did_you_mean(name, Config.model_fields, "`qventure train --help` lists the options.")
-    return f"Unknown option {name!r}. {hint}"
+    listing = "`qventure train --help` lists the options."
+    return describe(error, "option", Config.model_fields, listing)
 
 
 def checked_options(options: Mapping[str, Any], where: str = "") -> dict[str, Any]:
@@ -65,17 +62,6 @@ def checked_options(options: Mapping[str, Any], where: str = "") -> dict[str, An
         return Config.model_validate(options).model_dump(exclude_unset=True)
     except ValidationError as error:
         raise QventureError(where + describe_problem(error)) from None
-
-
-def _read_file(file: Path) -> dict[str, Any]:
-    try:
-        table = tomllib.loads(file.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise QventureError(f"Cannot read {file} as TOML in UTF-8: {error}") from None
-    options = {name.replace("-", "_"): value for name, value in table.items()}
-    if len(options) < len(table):
-        raise QventureError(f"{file} sets an option twice, once with - and once with _.")
-    return checked_options(options, where=f"{file}: ")
 
 
 def _preset_options(name: str, task_name: str, kind: str) -> dict[str, Any]:
@@ -91,6 +77,14 @@ def _preset_options(name: str, task_name: str, kind: str) -> dict[str, Any]:
     return options
 
 
+def require_distribution(head: str) -> None:
+    if head == "scalar":
+        raise QventureError(
+            "risk needs a distribution of returns, and a scalar head predicts only their mean. "
+            "Train with --head quantile."
+        )
+
+
 def _check_together(config: Config) -> None:
     if config.value_min >= config.value_max:
         raise QventureError(
@@ -100,6 +94,8 @@ def _check_together(config: Config) -> None:
         raise QventureError(
             "Double DQN needs two networks. Keep target_network, or set double off."
         )
+    if config.risk:
+        require_distribution(config.head)
     if config.warmup_steps > config.steps:
         raise QventureError(
             f"Nothing would be learned: warmup_steps ({config.warmup_steps}) is more than "

@@ -1,8 +1,6 @@
 """The run folder: its layout, its lock, and the agents in it."""
 
-import itertools
 import platform
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -20,8 +18,8 @@ from qventure.errors import QventureError
 from qventure.runs.atomic import replacing
 from qventure.runs.checkpoint import Checkpoint
 from qventure.runs.formats import FORMAT_VERSION, check_format, read_json, reading, write_json
+from qventure.runs.paths import default_paths
 
-DEFAULT_PARENT = Path("runs")
 _RECORDED_PACKAGES = ("qventure", "torch", "numpy", "numba", "gymnasium", "ale-py")
 
 
@@ -55,7 +53,7 @@ class RunFolder:
             "versions": {"python": platform.python_version()}
             | {package: version(package) for package in _RECORDED_PACKAGES},
         }
-        for candidate in [path] if path else _default_paths(env):
+        for candidate in [path] if path else default_paths(env):
             if _claim(candidate):
                 write_json(candidate / "run.json", description)
                 return cls(candidate, env, config)
@@ -154,14 +152,6 @@ class RunFolder:
 
     def save_evaluation(self, steps: int, evaluation: dict[str, Any]) -> None:
         write_json(self.path / "evaluation.json", {"steps": steps, **evaluation})
-
-
-def _default_paths(env: str) -> Iterator[Path]:
-    bare_name = re.sub(r"^.*[/:]|-v\d+$", "", env)
-    stem = re.sub(r"[^\w-]", "", bare_name).lower() or "run"
-    yield DEFAULT_PARENT / stem
-    for number in itertools.count(2):
-        yield DEFAULT_PARENT / f"{stem}-{number}"
 
 
 def _claim(path: Path) -> bool:

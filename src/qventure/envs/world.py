@@ -1,0 +1,165 @@
+"""The exploration world, as the learner meets it. Its rewards add up to the mission's payoff."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qventure.envs.interface import Actions, Kind, Picture, Seeds, Step
+from qventure.envs.spaces import Observations, Part, Spaces
+from qventure.errors import QventureError
+from qventure.world.choices import (
+    ACTION_NAMES,
+    ACTIONS,
+    CHARGER_ACTIONS,
+    CHARGER_MEASUREMENTS,
+    ROBOT_MEASUREMENTS,
+    TILE_ACTIONS,
+    TILE_MEASUREMENTS,
+    Choices,
+    list_choices,
+)
+from qventure.world.missions import Missions, following_seeds
+from qventure.world.routes import Recorder
+from qventure.world.scenario import Scenario
+from qventure.world.state import NOWHERE, Ending
+
+if TYPE_CHECKING:
+    from qventure.world.pictures import Painter
+
+SPACES = Spaces(
+    (
+        Part("numbers", (len(ROBOT_MEASUREMENTS),), path=("robot",)),
+        Part("actions", (TILE_ACTIONS, len(TILE_MEASUREMENTS)), path=("tiles",)),
+        Part("actions", (CHARGER_ACTIONS, len(CHARGER_MEASUREMENTS)), path=("chargers",)),
+        Part("standing", (2,), path=("standing",)),
+    ),
+    ACTIONS,
+    masked=True,
+)
+DECISIONS_A_SECOND = 20
+
+
+@dataclass(frozen=True)
+class WorldTask:
+    scenario: Scenario
+
+    @property
+    def kind(self) -> Kind:
+        return "world"
+
+    @property
+    def name(self) -> str:
+        return self.scenario.terrain
+
+    @property
+    def protocol(self) -> str:
+        return f"{self.scenario}: payoff of whole missions"
+
+    def spaces_for(self, frame_size: int) -> Spaces:
+        return SPACES
+
+    def open(
+        self, seeds: Seeds, *, frame_size: int, threads: int, workers: int = 0
+    ) -> "WorldBatch":
+        return WorldBatch(self.scenario, seeds)
+
+    def film(self, seed: int, *, frame_size: int) -> "FilmedMission":
+        return FilmedMission(self.scenario, seed)
+
+
+def as_observations(choices: Choices) -> Observations:
+    return Observations(choices[1:], choices.masks)
+
+
+class WorldBatch:
+    """Missions that restart themselves, each with a seed that follows from its last one."""
+
+    spaces = SPACES
+
+    def __init__(self, scenario: Scenario, seeds: Seeds, *, trails: bool = False) -> None:
+        self.missions = Missions(scenario, seeds, trails=trails)
+        self._rows = np.arange(len(seeds))
+        self._actions = np.zeros(len(seeds), np.int64)
+        self._targets = np.zeros((len(seeds), ACTIONS), np.int64)
+        self._paid = np.zeros(len(seeds))
+        self._nowhere = np.zeros(len(seeds), np.bool_)
+
+    def reset(self) -> Observations:
+        return self._observe(self._rows)
+
+    def send(self, actions: Actions) -> None:
+        whole = actions.shape == self._rows.shape and actions.dtype.kind in "iu"
+        if not whole or actions.min() < 0 or actions.max() >= ACTIONS:
+            raise QventureError(f"Give each mission one action from 0 to {ACTIONS - 1}.")
+        self._actions = actions
+
+    def receive(self) -> Step:
+        step = self.advance()
+        ended = step.finished.nonzero()[0]
+        if not len(ended):
+            return step
+        first = self.restart(ended, following_seeds(self.missions.seeds[ended]))
+        return step._replace(observations=step.successors.with_rows(ended, first))
+
+    def restart(self, rows: NDArray[np.int64], seeds: Seeds) -> Observations:
+        self.missions.begin(rows, seeds)
+        self._paid[rows] = 0
+        return self._observe(rows)
+
+    def advance(self) -> Step:
+        """A step without restarts. An action without a target stands for the nearest tile."""
+        targets = self._targets[self._rows, self._actions]
+        self.missions.drive(np.where(targets == NOWHERE, self._targets[:, 0], targets))
+        payoffs = self.missions.robots["payoff"].copy()
+        rewards, self._paid = payoffs - self._paid, payoffs
+        observations = self._observe(self._rows)
+        # Being stuck is a rule of the world and not a time limit, so it ends the return too.
+        ended = self.missions.robots["ending"] != Ending.RUNNING
+        return Step(observations, observations, rewards, ended, self._nowhere, self._nowhere)
+
+    def close(self) -> None:
+        pass
+
+    def _observe(self, rows: NDArray[np.int64]) -> Observations:
+        choices = list_choices(self.missions.known, rows, self.missions.scenario.reference)
+        self._targets[rows] = choices.targets
+        return as_observations(choices)
+
+
+class Camera:
+    """Draws one mission of a batch that keeps trails, from its start."""
+
+    def __init__(self, missions: Missions, row: int = 0) -> None:
+        self._missions, self._recorder = missions, Recorder(row=row)
+        self.follow()
+
+    def follow(self) -> None:
+        self._recorder.record(self._missions)
+
+    def picture(self) -> Picture:
+        return self._painter.picture(self._recorder.route())
+
+    @cached_property
+    def _painter(self) -> "Painter":
+        from qventure.world.pictures import Painter  # Matplotlib is slow to import
+
+        return Painter(self._recorder.route(), dpi=80)
+
+
+class FilmedMission(WorldBatch):
+    frames_per_second: float = DECISIONS_A_SECOND
+
+    def __init__(self, scenario: Scenario, seed: int) -> None:
+        super().__init__(scenario, np.array([seed]), trails=True)
+        self.action_names = ACTION_NAMES
+        self._camera = Camera(self.missions)
+        self.pictures: list[Picture] = []
+
+    def advance(self) -> Step:
+        step = super().advance()
+        self._camera.follow()
+        self.pictures = [self._camera.picture()]
+        return step

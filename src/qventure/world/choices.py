@@ -1,0 +1,279 @@
+"""The environment's actions, and the measurements that describe them and the robot.
+
+No measurement depends on the terrain's size or on which way is north, so a learned agent runs on
+any map. None is advice. Each is scaled to about 1, and energies count in hundreds.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qventure.world.beliefs import believed_place, is_known, map_detours, spread_of, trip_energy
+from qventure.world.ground import (
+    SIDES,
+    centre,
+    energy_lost,
+    height_at,
+    length,
+    neighbour,
+    span,
+    tile_at,
+)
+from qventure.world.routing import begin_search, next_uncovered
+from qventure.world.state import (
+    NOWHERE,
+    Mission,
+    Record,
+    Records,
+    compiled,
+    entry_point,
+    mission_at,
+)
+
+TILE_ACTIONS, CHARGER_ACTIONS = 8, 3
+ACTIONS = TILE_ACTIONS + CHARGER_ACTIONS
+ACTION_NAMES = [f"tile {rank + 1}" for rank in range(TILE_ACTIONS)] + [
+    f"charger {rank + 1}" for rank in range(CHARGER_ACTIONS)
+]
+LARGEST_MEASUREMENT = 10.0
+
+ROBOT_MEASUREMENTS = (
+    "battery",
+    "low_battery",
+    "charge",
+    "uncovered_share",
+    "few_uncovered",
+    "surplus",
+    "near_surplus",
+    "total_surplus",
+    "known_chargers",
+    "unseen_chargers",
+    "unsensed_share",
+    "border",
+    "loners",
+    "scatter",
+    "to_middle",
+    "to_nearest_tile",
+    "height",
+    "trip",
+    "slack",
+    "second_trip",
+    "middle_to_charger",
+    "charger_spread",
+)
+TILE_MEASUREMENTS = (
+    "distance",
+    "short_distance",
+    "climb",
+    "lost",
+    "on_the_way",
+    "onward",
+    "outwards",
+    "from_charger",
+    "unsensed_beyond",
+    "open_sides",
+    "open_corners",
+    "open_nearby",
+    "new_loners",
+    "to_edge",
+)
+CHARGER_MEASUREMENTS = ("trip", "short_trip", "slack", "spread", "to_middle", "climb")
+
+_RECORDS = [
+    np.dtype([(name, np.float32) for name in names])
+    for names in (ROBOT_MEASUREMENTS, TILE_MEASUREMENTS, CHARGER_MEASUREMENTS)
+]
+
+
+class Choices(NamedTuple):
+    """For each mission of a batch. An action without a target measures 0 throughout."""
+
+    targets: NDArray[np.int64]
+    """Each action's target, or NOWHERE."""
+    robot: NDArray[np.float32]
+    tiles: NDArray[np.float32]
+    chargers: NDArray[np.float32]
+    standing: NDArray[np.float32]
+    """The payoff so far, and the reference point."""
+
+    @property
+    def measurements(self) -> dict[str, NDArray[np.float32]]:
+        return dict(zip(self._fields[1:], self[1:], strict=True))
+
+    @property
+    def masks(self) -> NDArray[np.bool_]:
+        masks: NDArray[np.bool_] = self.targets != NOWHERE
+        masks[:, 0] = True  # a completed mission has no targets, but a mask must allow something
+        return masks
+
+
+def list_choices(batch: Mission, rows: NDArray[np.int64], reference: float) -> Choices:
+    choices = Choices(
+        np.full((len(rows), ACTIONS), NOWHERE),
+        np.zeros((len(rows), len(ROBOT_MEASUREMENTS)), np.float32),
+        np.zeros((len(rows), TILE_ACTIONS, len(TILE_MEASUREMENTS)), np.float32),
+        np.zeros((len(rows), CHARGER_ACTIONS, len(CHARGER_MEASUREMENTS)), np.float32),
+        np.full((len(rows), 2), reference, np.float32),
+    )
+    choices.standing[:, 0] = batch.robot["payoff"][rows]
+    named = (
+        array.view(record)[..., 0] for array, record in zip(choices[1:4], _RECORDS, strict=True)
+    )
+    _list_all(batch, rows, choices.targets, *named)
+    for measurements in choices[1:4]:
+        measurements.clip(-LARGEST_MEASUREMENT, LARGEST_MEASUREMENT, out=measurements)
+    return choices
+
+
+@entry_point
+def _list_all(
+    batch: Mission,
+    rows: NDArray[np.int64],
+    targets: NDArray[np.int64],
+    robots: Records,
+    tiles: Records,
+    chargers: Records,
+) -> None:
+    for index in range(len(rows)):
+        mission = mission_at(batch, rows[index])
+        if mission.robot.uncovered:
+            _list_chargers(mission, targets[index], chargers[index])
+            _list_tiles(mission, targets[index], tiles[index])
+            _measure_robot(mission, tiles[index], chargers[index], robots[index])
+
+
+@compiled
+def _middle(mission: Mission) -> tuple[float, float]:
+    """The mean place of the uncovered tiles."""
+    robot = mission.robot
+    return robot.sum_x / robot.uncovered, robot.sum_y / robot.uncovered
+
+
+@compiled
+def _list_chargers(mission: Mission, targets: NDArray[np.int64], actions: Records) -> None:
+    map_detours(mission)
+    robot, after = mission.robot, (-1.0, 0)
+    for slot in range(CHARGER_ACTIONS):
+        nearest = (math.inf, NOWHERE)
+        for charger in range(len(mission.beliefs)):
+            if is_known(mission.beliefs[charger]):
+                entry = (trip_energy(mission, charger, robot.x, robot.y, robot.z), charger)
+                if after < entry < nearest:
+                    nearest = entry
+        trip, charger = after = nearest
+        if charger == NOWHERE:
+            return
+        targets[TILE_ACTIONS + slot], action = len(mission.tiles) + charger, actions[slot]
+        x, y = believed_place(mission, mission.beliefs[charger])
+        middle_x, middle_y = _middle(mission)
+        action.trip, action.short_trip = trip / 10, min(trip, 2.0)
+        action.slack = math.tanh((robot.battery - trip) / 15) * 2
+        action.spread = spread_of(mission, mission.beliefs[charger])
+        action.to_middle = length(x - middle_x, y - middle_y) / 10
+        action.climb = mission.rules.climb_cost * (height_at(mission, x, y) - robot.z) / 5
+
+
+@compiled
+def _list_tiles(mission: Mission, targets: NDArray[np.int64], actions: Records) -> None:
+    count = min(TILE_ACTIONS, mission.robot.uncovered)
+    begin_search(mission, mission.robot.x, mission.robot.y, NOWHERE)
+    for slot in range(count):
+        targets[slot] = next_uncovered(mission)
+    for slot in range(count):
+        _measure_way(mission, targets, count, slot, actions[slot])
+        _measure_surroundings(mission, targets[slot], actions[slot])
+
+
+@compiled
+def _measure_way(
+    mission: Mission, targets: NDArray[np.int64], count: int, slot: int, action: Record
+) -> None:
+    robot, rules, tile = mission.robot, mission.rules, targets[slot]
+    x, y = centre(mission, tile)
+    distance, climb = mission.nodes[tile].distance, mission.tiles[tile].z - robot.z
+    way = max(distance - rules.cover_radius, 0.0)
+    action.distance, action.short_distance = way / 10, min(way, 2.0)
+    action.climb = rules.climb_cost * climb / distance
+    action.lost = energy_lost(mission, distance, climb) * way / distance
+
+    straight = length(x - robot.x, y - robot.y)
+    heading_x, heading_y = (x - robot.x) / straight, (y - robot.y) / straight
+    onward = 3.0
+    for other in range(count):
+        other_x, other_y = centre(mission, targets[other])
+        other_x, other_y = other_x - robot.x, other_y - robot.y
+        along = min(max(other_x * heading_x + other_y * heading_y, 0.0), way + rules.stride / 2)
+        miss = length(other_x - along * heading_x, other_y - along * heading_y) - rules.cover_radius
+        if other != slot:
+            action.on_the_way += min(max(0.5 - 2.5 * miss, 0.0), 1.0)
+            onward = min(onward, length(other_x - way * heading_x, other_y - way * heading_y))
+    action.onward = onward - 1
+
+    middle_x, middle_y = _middle(mission)
+    action.outwards = length(x - middle_x, y - middle_y) - length(
+        robot.x - middle_x, robot.y - middle_y
+    )
+    action.outwards /= max(straight, 1.0)
+    if targets[TILE_ACTIONS] != NOWHERE:
+        belief = mission.beliefs[targets[TILE_ACTIONS] - len(mission.tiles)]
+        further = length(x - belief.x, y - belief.y) - length(
+            robot.x - belief.x, robot.y - belief.y
+        )
+        action.from_charger = further / max(straight, 1.0)
+    for turn_x, turn_y in ((1.0, 0.0), (0.7, 0.7), (0.7, -0.7)):
+        probe_x = x + rules.sensing_range * (heading_x * turn_x - heading_y * turn_y)
+        probe_y = y + rules.sensing_range * (heading_x * turn_y + heading_y * turn_x)
+        if 0 <= probe_x < rules.width and 0 <= probe_y < rules.height:
+            action.unsensed_beyond += mission.tiles[tile_at(mission, probe_x, probe_y)].unsensed / 3
+
+
+@compiled
+def _measure_surroundings(mission: Mission, tile: int, action: Record) -> None:
+    rules, tiles = mission.rules, mission.tiles
+    action.open_sides = tiles[tile].open_sides / 2 - 1
+    for move in range(2 * SIDES):
+        other = neighbour(mission, tile, move)
+        if other != NOWHERE and tiles[other].uncovered:
+            action.open_corners += (move >= SIDES) / 2
+            action.new_loners += move < SIDES and tiles[other].open_sides == 1
+    x, y = centre(mission, tile)
+    nearby = 0
+    first, stop = span(x, 2.0, rules.width)
+    for row in range(*span(y, 2.0, rules.height)):
+        for column in range(first, stop):
+            nearby += tiles[row * rules.width + column].uncovered
+    action.open_nearby = nearby / 8 - 1
+    action.to_edge = min(x, y, rules.width - x, rules.height - y, 6.0) / 3 - 1
+
+
+@compiled
+def _measure_robot(mission: Mission, tiles: Records, chargers: Records, out: Record) -> None:
+    robot, rules = mission.robot, mission.rules
+    known = unseen = 0
+    for belief in mission.beliefs:
+        known, unseen = known + is_known(belief), unseen + (belief.readings == 0)
+    capacity, battery = min(rules.battery, 1e6), min(robot.battery, 1e6)
+    out.battery, out.low_battery = battery / 50 - 1, math.exp(-battery / 10) * 2
+    out.charge = battery / capacity
+    out.uncovered_share = 2 * robot.uncovered / robot.reachable - 1
+    out.few_uncovered = math.exp(-robot.uncovered / 20) * 2
+    out.surplus = (battery - robot.uncovered) / 100
+    out.near_surplus = math.tanh((battery - robot.uncovered) / 15)
+    out.total_surplus = (battery + capacity * (known + unseen) - robot.uncovered) / 50
+    out.known_chargers, out.unseen_chargers = known - 1, unseen - 1
+    out.unsensed_share = 2 * robot.unsensed / robot.reachable
+    out.border, out.loners = robot.border / 40 - 2, robot.loners / 4
+
+    middle_x, middle_y = _middle(mission)
+    variance = robot.sum_squares / robot.uncovered - middle_x**2 - middle_y**2
+    # A solid disc of these tiles would score 0.
+    out.scatter = (math.sqrt(max(variance, 0.0)) - math.sqrt(robot.uncovered / (2 * math.pi))) / 2
+    out.to_middle = length(robot.x - middle_x, robot.y - middle_y) / 5 - 1
+    out.to_nearest_tile = tiles[0].distance * 3
+    out.height = rules.climb_cost * (robot.z - rules.relief / 2) / 5
+    out.trip, out.second_trip = chargers[0].trip, chargers[1].trip
+    out.slack, out.charger_spread = chargers[0].slack, chargers[0].spread
+    for slot in range(min(known, CHARGER_ACTIONS)):
+        out.middle_to_charger += chargers[slot].to_middle / min(known, CHARGER_ACTIONS)

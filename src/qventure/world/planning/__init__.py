@@ -1,0 +1,1 @@
+"""The planner behind the agents that are named after attitudes to risk."""

@@ -1,0 +1,122 @@
+"""What came of many missions: the thesis' table, with intervals."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qventure.intervals import Interval, mean_interval, share_interval
+from qventure.world.missions import Missions
+from qventure.world.scenario import Scenario
+from qventure.world.state import Ending, Records
+
+MEASURES = ("time", "distance", "energy", "battery_left", "coverage", "payoff")
+_HEADINGS = ("Time (s)", "Distance", "Energy", "Battery left", "Coverage (%)", "Payoff")
+_ROW = np.dtype(
+    [("seed", np.int64), ("ending", "U9")]
+    + [(name, np.float64) for name in MEASURES]
+    + [(name, np.int64) for name in ("charges", "revisits", "decisions")]
+)
+
+
+def results_of(missions: Missions) -> Records:
+    robots, rows = missions.robots, np.zeros(len(missions.seeds), _ROW)
+    for name in set(_ROW.names or ()) & set(robots.dtype.names or ()) - {"ending"}:
+        rows[name] = robots[name]
+    rows["seed"], rows["battery_left"] = missions.seeds, robots["battery"]
+    rows["ending"] = np.array([ending.name.lower() for ending in Ending])[robots["ending"]]
+    rows["time"] = robots["distance"] / missions.scenario.speed
+    rows["coverage"] = 1 - robots["uncovered"] / robots["reachable"]
+    return rows
+
+
+@dataclass(frozen=True)
+class Exploration:
+    scenario: Scenario
+    agent: str
+    missions: Records
+    """A structured array with a row for each mission, which pandas.DataFrame takes."""
+    folder: Path | None = None
+    """Where the table and the pictures are."""
+
+    @property
+    def completed(self) -> float:
+        """The share of missions that covered everything."""
+        return self.share("completed")
+
+    @property
+    def completed_ci95(self) -> Interval:
+        return share_interval(self.completed, len(self.missions))
+
+    def share(self, ending: str) -> float:
+        """Of missions that ended as completed, stranded or stuck."""
+        return float(np.mean(self.missions["ending"] == ending))
+
+    def as_dict(self) -> dict[str, Any]:
+        finished = self.missions["ending"] == "completed"
+        return {
+            "world": str(self.scenario),
+            "agent": self.agent,
+            "completed": self.completed,
+            "completed_ci95": self.completed_ci95,
+            "stranded": self.share("stranded"),
+            "stuck": self.share("stuck"),
+            **_summary(self.missions),
+            "finished": _summary(self.missions[finished]),
+            "failed": _summary(self.missions[~finished]),
+            "out": self.folder and str(self.folder),
+        }
+
+    def write_csv(self, path: Path) -> None:
+        with path.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file)
+            writer.writerow(["mission", *(_ROW.names or ())])
+            writer.writerows((number, *row.item()) for number, row in enumerate(self.missions))
+
+    def __str__(self) -> str:
+        summary = self.as_dict()
+        table = [["", "Missions", *_HEADINGS]]
+        for label, group in zip(
+            ("All", "Finished", "Failed"),
+            (summary, summary["finished"], summary["failed"]),
+            strict=True,
+        ):
+            table.append(
+                [label, f"{group['missions']:,}", *(_cell(group, name) for name in MEASURES)]
+            )
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = [
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+            for row in table
+        ]
+        low, high = self.completed_ci95
+        return "\n".join(
+            [
+                f"{self.agent} on {self.scenario}",
+                f"Completed {self.completed:.1%} (95% interval {low:.1%} to {high:.1%}), "
+                f"stranded {summary['stranded']:.1%}, stuck {summary['stuck']:.1%}",
+                "",
+                *lines,
+                "Each mean is given ± its 95% interval.",
+            ]
+        )
+
+
+def _summary(rows: Records) -> dict[str, Any]:
+    """Means and their intervals. An unlimited battery has none, as JSON cannot hold infinity."""
+    summary: dict[str, Any] = {"missions": len(rows)}
+    for name in MEASURES:
+        values: NDArray[np.float64] = rows[name][np.isfinite(rows[name])]
+        summary[name] = float(values.mean()) if len(values) else None
+        summary[f"{name}_ci95"] = mean_interval(values)
+    return summary
+
+
+def _cell(summary: dict[str, Any], name: str) -> str:
+    mean, interval, scale = summary[name], summary[f"{name}_ci95"], 100 if name == "coverage" else 1
+    if mean is None:
+        return "-"
+    return f"{mean * scale:.1f}" + (f" ± {(interval[1] - mean) * scale:.1f}" if interval else "")
