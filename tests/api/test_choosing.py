@@ -46,6 +46,14 @@ def test_finalists_outlast_a_stop_and_move_with_a_larger_total():
     assert list(playoff()[1]) == [4800, 5600, 6400]
 
 
+def test_resuming_a_finished_run_leaves_its_winner_alone():
+    qventure.train("CartPole-v1", **OPTIONS)
+    files = [Path("run/agents/chosen.safetensors"), Path("run/playoff.json")]
+    before = [file.stat().st_mtime_ns for file in files]
+    qventure.resume("run")
+    assert [file.stat().st_mtime_ns for file in files] == before
+
+
 def test_without_a_playoff_the_latest_agent_is_chosen():
     agent = qventure.train("CartPole-v1", **OPTIONS | {"finalists": 1})
     assert same_weights(agent, "latest")

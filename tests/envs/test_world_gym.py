@@ -53,7 +53,8 @@ def test_the_vector_steps_like_single_environments_and_restarts_them(threads):
         np.testing.assert_equal(seen["tiles"][first_mission], expected[0]["tiles"][first_mission])
         np.testing.assert_equal(rewards[first_mission], expected[1][first_mission])
         assert (info["battery"][ended] == 15).all()
-        assert not (rewards[ended].any() or terminated[ended].any())
+        assert not rewards[ended].any()
+        assert not terminated[ended].any()
         if terminated.any():
             assert info["episode"]["r"][terminated] == pytest.approx(
                 seen["standing"][terminated, 0]

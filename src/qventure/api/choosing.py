@@ -18,6 +18,14 @@ from qventure.runs.folder import RunFolder
 from qventure.seeding import Stream
 
 
+def is_decided(run: RunFolder, config: Config) -> bool:
+    """Whether the run's play-off is over. Only its winner has taken longer than `latest`."""
+    if not {"chosen", "latest"} <= set(run.agent_names()):
+        return False
+    chosen, latest = run.load_agent("chosen"), run.load_agent("latest")
+    return chosen.steps >= config.steps and chosen.seconds > latest.seconds
+
+
 def hold_playoff(
     run: RunFolder, task: Task, config: Config, finalists: Sequence[int], progress: bool
 ) -> None:

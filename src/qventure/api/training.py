@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from qventure.api.agent import Agent, AnyPath, load, stored_task
-from qventure.api.choosing import hold_playoff
+from qventure.api.choosing import hold_playoff, is_decided
 from qventure.api.evaluating import evaluate
 from qventure.api.progress import show_progress
 from qventure.api.recording import Recorder
@@ -17,6 +17,7 @@ from qventure.api.signals import deferred_signals
 from qventure.cores import usable_cores
 from qventure.envs.interface import EnvBatch, Task
 from qventure.envs.names import EnvLike, find_task, runs_users_code
+from qventure.envs.practice import PracticeBatch
 from qventure.envs.world import WorldTask
 from qventure.errors import QventureError
 from qventure.learn import hardware
@@ -122,6 +123,9 @@ def _with_scenario(config: Config, task: Task) -> Config:
 def _open_envs(task: Task, config: Config, steps: int) -> EnvBatch:
     seeds = draw_seeds(config.seed, Stream.TRAINING_ENVS, config.envs, after_steps=steps)
     threads = hardware.plan_threads(config, task.kind).emulator
+    practice_steps = int(config.practice_fraction * config.steps)
+    if isinstance(task, WorldTask) and steps < practice_steps:
+        return PracticeBatch(task.scenario, seeds, threads, steps, practice_steps)
     return task.open(seeds, frame_size=config.frame_size, threads=threads, workers=config.workers)
 
 
@@ -139,15 +143,15 @@ def _complete(
         _saying_how_to_resume(run, recorder),
         closing(MetricsWriter(run, training.steps, callback)) as metrics,
     ):
-        with (
-            deferred_signals() as signals,
-            hardware.tuned_torch(hardware.plan_threads(config, task.kind).learner),
-            show_progress(label, config.steps, "steps", progress, training.steps) as show,
-        ):
-            recorder.follow(training.play(envs), metrics, show, stop=lambda: bool(signals))
-
-        if recorder.finalists:
-            hold_playoff(run, task, config, recorder.finalists, progress)
+        if not is_decided(run, config):
+            with (
+                deferred_signals() as signals,
+                hardware.tuned_torch(hardware.plan_threads(config, task.kind).learner),
+                show_progress(label, config.steps, "steps", progress, training.steps) as show,
+            ):
+                recorder.follow(training.play(envs), metrics, show, stop=lambda: bool(signals))
+            if recorder.finalists:
+                hold_playoff(run, task, config, recorder.finalists, progress)
         agent = load(run.path)
         agent.trained_on = task
         if config.eval_episodes:

@@ -25,6 +25,8 @@ class Step(NamedTuple):
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
     life_lost: NDArray[np.bool_]
+    practice: NDArray[np.bool_] | None = None
+    """Rows that play by eased rules, and whose scores are therefore not reported."""
 
     @property
     def finished(self) -> NDArray[np.bool_]:

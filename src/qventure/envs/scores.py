@@ -31,6 +31,7 @@ class Scorekeeper:
                 env, float(self._scores[env]), int(self._lengths[env]), not step.terminated[env]
             )
             for env in ended.tolist()
+            if step.practice is None or not step.practice[env]
         ]
         self._scores[ended] = 0
         self._lengths[ended] = 0

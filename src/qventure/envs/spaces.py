@@ -39,11 +39,12 @@ class Observations(NamedTuple):
 class Part:
     """One array of an observation, shaped as the environment gives it.
 
-    Of the kinds, `actions` has a row of numbers about each action. `standing` is the return so far
-    and the reference point, which an attitude to risk needs and the network does not read.
+    `candidates` and `options` have a row of numbers for each of some actions, and between them
+    cover all actions in order. `standing` is the return so far and the reference point, which an
+    attitude to risk needs and the network does not read.
     """
 
-    kind: Literal["numbers", "categories", "image", "actions", "standing"]
+    kind: Literal["numbers", "categories", "image", "candidates", "options", "standing"]
     shape: tuple[int, ...]
     dtype: Literal["float32", "int64", "uint8"] = "float32"
     path: KeyPath = ()

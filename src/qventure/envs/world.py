@@ -1,5 +1,6 @@
 """The exploration world, as the learner meets it. Its rewards add up to the mission's payoff."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -32,14 +33,16 @@ if TYPE_CHECKING:
 SPACES = Spaces(
     (
         Part("numbers", (len(ROBOT_MEASUREMENTS),), path=("robot",)),
-        Part("actions", (TILE_ACTIONS, len(TILE_MEASUREMENTS)), path=("tiles",)),
-        Part("actions", (CHARGER_ACTIONS, len(CHARGER_MEASUREMENTS)), path=("chargers",)),
+        Part("candidates", (TILE_ACTIONS, len(TILE_MEASUREMENTS)), path=("tiles",)),
+        Part("options", (CHARGER_ACTIONS, len(CHARGER_MEASUREMENTS)), path=("chargers",)),
         Part("standing", (2,), path=("standing",)),
     ),
     ACTIONS,
     masked=True,
 )
 DECISIONS_A_SECOND = 20
+# With fewer missions than this, a thread costs more than it saves.
+LEAST_FOR_A_THREAD = 64
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class WorldTask:
     def open(
         self, seeds: Seeds, *, frame_size: int, threads: int, workers: int = 0
     ) -> "WorldBatch":
-        return WorldBatch(self.scenario, seeds)
+        return WorldBatch(self.scenario, seeds, threads=threads)
 
     def film(self, seed: int, *, frame_size: int) -> "FilmedMission":
         return FilmedMission(self.scenario, seed)
@@ -79,12 +82,17 @@ class WorldBatch:
 
     spaces = SPACES
 
-    def __init__(self, scenario: Scenario, seeds: Seeds, *, trails: bool = False) -> None:
+    def __init__(
+        self, scenario: Scenario, seeds: Seeds, *, trails: bool = False, threads: int = 1
+    ) -> None:
         self.missions = Missions(scenario, seeds, trails=trails)
         self._rows = np.arange(len(seeds))
         self._actions = np.zeros(len(seeds), np.int64)
         self._targets = np.zeros((len(seeds), ACTIONS), np.int64)
         self._paid = np.zeros(len(seeds))
+        # With a second thread, a large batch drives while the caller learns.
+        overlaps = threads > 1 and len(seeds) >= LEAST_FOR_A_THREAD
+        self._worker = ThreadPoolExecutor(1) if overlaps else None
         self._nowhere = np.zeros(len(seeds), np.bool_)
 
     def reset(self) -> Observations:
@@ -95,8 +103,12 @@ class WorldBatch:
         if not whole or actions.min() < 0 or actions.max() >= ACTIONS:
             raise QventureError(f"Give each mission one action from 0 to {ACTIONS - 1}.")
         self._actions = actions
+        self._pending = self._worker and self._worker.submit(self._step)
 
     def receive(self) -> Step:
+        return self._pending.result() if self._pending else self._step()
+
+    def _step(self) -> Step:
         step = self.advance()
         ended = step.finished.nonzero()[0]
         if not len(ended):
@@ -105,7 +117,7 @@ class WorldBatch:
         return step._replace(observations=step.successors.with_rows(ended, first))
 
     def restart(self, rows: NDArray[np.int64], seeds: Seeds) -> Observations:
-        self.missions.begin(rows, seeds)
+        self._begin(rows, seeds)
         self._paid[rows] = 0
         return self._observe(rows)
 
@@ -121,7 +133,11 @@ class WorldBatch:
         return Step(observations, observations, rewards, ended, self._nowhere, self._nowhere)
 
     def close(self) -> None:
-        pass
+        if self._worker:
+            self._worker.shutdown()
+
+    def _begin(self, rows: NDArray[np.int64], seeds: Seeds) -> None:
+        self.missions.begin(rows, seeds)
 
     def _observe(self, rows: NDArray[np.int64]) -> Observations:
         choices = list_choices(self.missions.known, rows, self.missions.scenario.reference)

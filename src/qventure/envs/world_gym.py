@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from qventure.cores import usable_cores
 from qventure.envs.interface import Seeds, Step
 from qventure.envs.spaces import Observations
-from qventure.envs.world import DECISIONS_A_SECOND, SPACES, Camera, WorldBatch
+from qventure.envs.world import DECISIONS_A_SECOND, LEAST_FOR_A_THREAD, SPACES, Camera, WorldBatch
 from qventure.errors import QventureError, require_at_least
 from qventure.world.choices import ACTIONS, LARGEST_MEASUREMENT
 from qventure.world.missions import following_seeds
@@ -26,8 +26,6 @@ Info = dict[str, Any]
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": DECISIONS_A_SECOND}
 _LARGEST_PAYOFF = 1e30
-# With fewer missions than this, a thread costs more than it saves.
-_LEAST_FOR_A_THREAD = 64
 
 
 def _observation_space() -> gymnasium.Space[Any]:
@@ -122,7 +120,7 @@ class WorldVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
         self.single_action_space = Discrete(ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        threads = threads or min(usable_cores(), max(num_envs // _LEAST_FOR_A_THREAD, 1))
+        threads = threads or min(usable_cores(), max(num_envs // LEAST_FOR_A_THREAD, 1))
         self._rows = np.array_split(np.arange(num_envs), min(threads, num_envs))
         self._pool = ThreadPoolExecutor(len(self._rows))
         self._shards: list[_Shard] = []

@@ -105,6 +105,9 @@ class Config(BaseModel):
     the greedy policy less sensitive to errors."""
     loss: Literal["squared", "huber"] = "squared"
     """Loss of a scalar head."""
+    separate_mean: bool = False
+    """A quantile head learns its mean as a scalar head does, and only its spread by quantile
+    regression, without Huber smoothing. Over long episodes both stay truer."""
 
     replay_size: Count = 100_000
     """Transitions kept."""
@@ -138,6 +141,10 @@ class Config(BaseModel):
     longest_hold: Count = Field(1, le=10_000)
     """During exploration_steps, and until an episode's rewards vary, a random action is held for
     up to this many steps."""
+
+    practice_fraction: Fraction = 0.0
+    """First part of a run in a world, in which an agent that seldom completes a mission practises
+    with a larger battery."""
 
     finalists: Count = Field(1, le=100)
     """Snapshots from the run's last quarter that play off. Training hands over the winner."""

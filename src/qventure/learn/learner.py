@@ -17,6 +17,9 @@ from qventure.risk import parse
 from qventure.runs.checkpoint import State
 from qventure.seeding import Stream, draw_seeds
 
+# Makes the gradients for the spread about as large as those for the mean.
+_SPREAD_WEIGHT = 0.1
+
 
 class Learner:
     """Adam steps `network`. `target` lags behind it, and `policy`, its average, acts."""
@@ -134,11 +137,15 @@ class Learner:
             row_losses = losses.categorical_loss(predicted, target)
             return row_losses, row_losses.detach().abs()
         target = targets.bellman_target(returns, discounts, next_atoms)
-        if self._config.head == "quantile":
-            loss = losses.quantile_loss
+        loss = losses.huber_loss if self._config.loss == "huber" else losses.squared_loss
+        if self._config.head == "scalar":
+            row_losses = loss(predicted, target)
+        elif self._config.separate_mean:
+            row_losses = loss(predicted.mean(1, keepdim=True), target.mean(1, keepdim=True))
+            row_losses = row_losses + _SPREAD_WEIGHT * losses.spread_loss(predicted, target)
         else:
-            loss = losses.huber_loss if self._config.loss == "huber" else losses.squared_loss
-        return loss(predicted, target), (target - predicted.detach()).mean(1).abs()
+            row_losses = losses.quantile_loss(predicted, target)
+        return row_losses, (target - predicted.detach()).mean(1).abs()
 
     def _step(self, loss: Tensor, learning_rate: float) -> None:
         self._adam.step(torch.autograd.grad(loss, self._weights), learning_rate)

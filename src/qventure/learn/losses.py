@@ -20,8 +20,20 @@ def categorical_loss(logits: Tensor, target: Tensor) -> Tensor:
 
 def quantile_loss(predicted: Tensor, target: Tensor) -> Tensor:
     """The quantile Huber loss: summed over the quantiles, averaged over the target's samples."""
+    quantiles, samples, tilts = _pairs(predicted, target)
+    return (tilts * functional.huber_loss(quantiles, samples, reduction="none")).mean(2).sum(1)
+
+
+def spread_loss(predicted: Tensor, target: Tensor) -> Tensor:
+    """The plain quantile loss, averaged over the quantiles, with no gradient for their mean."""
+    mean = predicted.mean(1, keepdim=True)
+    quantiles, samples, tilts = _pairs(predicted - (mean - mean.detach()), target)
+    return (tilts * (quantiles - samples).abs()).mean((1, 2))
+
+
+def _pairs(predicted: Tensor, target: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each quantile with each sample, and the weight of their distance."""
     count = predicted.shape[1]
     levels = (torch.arange(count, device=predicted.device)[:, None] + 0.5) / count
     quantiles, samples = torch.broadcast_tensors(predicted[:, :, None], target[:, None, :])
-    tilts = torch.where(samples < quantiles, 1 - levels, levels)
-    return (tilts * functional.huber_loss(quantiles, samples, reduction="none")).mean(2).sum(1)
+    return quantiles, samples, torch.where(samples < quantiles, 1 - levels, levels)

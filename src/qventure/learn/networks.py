@@ -13,7 +13,14 @@ from qventure.envs.interface import Actions
 from qventure.envs.spaces import Observations, Spaces
 from qventure.learn.config import Config, HeadName
 from qventure.learn.encoder import Convolution, choose_convolutions
-from qventure.learn.readers import CategoriesReader, ImageReader, NumbersReader, Reader
+from qventure.learn.readers import (
+    CandidatesReader,
+    CategoriesReader,
+    ImageReader,
+    NumbersReader,
+    Reader,
+)
+from qventure.learn.scorers import CandidateScorer, OptionScorer, Scorer
 from qventure.risk import Attitude
 
 
@@ -71,15 +78,20 @@ class QNetwork(nn.Module):
             if architecture.layer_norm:
                 self.hidden.append(nn.LayerNorm(units))
             self.hidden.append(nn.ReLU(inplace=True))
-        rows = architecture.spaces.actions + architecture.dueling
+        self._scorers = _make_scorers(architecture)
+        self.scorers = nn.ModuleList(scorer for scorer, _ in self._scorers)
+        rows = 1 if self._scorers else architecture.spaces.actions + architecture.dueling
         self.output = nn.Linear(architecture.hidden[-1], rows * architecture.atoms)
         # Small first outputs keep their noise out of the first targets.
         self.output.weight.detach().mul_(0.1)
 
     def forward(self, parts: Sequence[Tensor]) -> Tensor:
         read = (reader([parts[index] for index in indices]) for reader, indices in self._readers)
-        outputs: Tensor = self.output(self.hidden(reduce(torch.add, read)))
-        outputs = outputs.unflatten(1, (-1, self.architecture.atoms))
+        hidden = self.hidden(reduce(torch.add, read))
+        outputs: Tensor = self.output(hidden).unflatten(1, (-1, self.architecture.atoms))
+        if self._scorers:
+            added = [scorer(parts[index], hidden) for scorer, index in self._scorers]
+            return outputs + torch.cat(added, dim=1)
         if self.architecture.dueling:
             value, advantages = outputs.split([1, self.architecture.spaces.actions], dim=1)
             outputs = advantages + (value - advantages.mean(1, keepdim=True))
@@ -138,8 +150,9 @@ class QNetwork(nn.Module):
     @torch.no_grad()
     def change_unit(self, unit: Tensor) -> None:
         """Count in another unit, and still predict the same returns."""
-        for weight in self.output.parameters():
-            weight.mul_(self.value_unit / unit)
+        for layer in (self.output, *(scorer.output for scorer, _ in self._scorers)):
+            for weight in layer.parameters():
+                weight.mul_(self.value_unit / unit)
         self.value_unit.copy_(unit)
 
 
@@ -157,4 +170,18 @@ def _make_readers(architecture: Architecture) -> list[tuple[Reader, list[int]]]:
     for kind, reader in (("numbers", NumbersReader), ("categories", CategoriesReader)):
         if found := indices(kind):
             readers.append((reader([parts[index] for index in found], units), found))
-    return readers
+    return readers + [(CandidatesReader(parts[i], units), [i]) for i in indices("candidates")]
+
+
+def _make_scorers(architecture: Architecture) -> list[tuple[Scorer, int]]:
+    """Each scorer, with the index of its part."""
+    sizes = architecture.hidden[-1], architecture.atoms
+    scorers: list[tuple[Scorer, int]] = []
+    for index, part in enumerate(architecture.spaces.parts):
+        if part.kind == "candidates":
+            scorers.append(
+                (CandidateScorer(part, *sizes, architecture.head == "categorical"), index)
+            )
+        elif part.kind == "options":
+            scorers.append((OptionScorer(part, *sizes), index))
+    return scorers

@@ -38,6 +38,18 @@ class NumbersReader(Reader):
         self.scale.copy_(1 / torch.where(spread > 0, spread, 1))
 
 
+class CandidatesReader(Reader):
+    """Reads the first candidate and the mean of all."""
+
+    def __init__(self, part: Part, units: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(2 * part.shape[1], units, bias=False)
+
+    def forward(self, parts: Sequence[Tensor]) -> Tensor:
+        read: Tensor = self.linear(torch.cat([parts[0][:, 0], parts[0].mean(1)], dim=1))
+        return read
+
+
 class CategoriesReader(Reader):
     """A linear layer over one-hot vectors, which are never built."""
 

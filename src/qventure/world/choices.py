@@ -254,7 +254,7 @@ def _measure_robot(mission: Mission, tiles: Records, chargers: Records, out: Rec
     known = unseen = 0
     for belief in mission.beliefs:
         known, unseen = known + is_known(belief), unseen + (belief.readings == 0)
-    capacity, battery = min(rules.battery, 1e6), min(robot.battery, 1e6)
+    capacity, battery = min(robot.capacity, 1e6), min(robot.battery, 1e6)
     out.battery, out.low_battery = battery / 50 - 1, math.exp(-battery / 10) * 2
     out.charge = battery / capacity
     out.uncovered_share = 2 * robot.uncovered / robot.reachable - 1

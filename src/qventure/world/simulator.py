@@ -126,7 +126,8 @@ def _truth_at(truths: Truth, row: int) -> Truth:
 @compiled
 def _begin(mission: Mission, truth: Truth, seed: int) -> None:
     robot, setup, drive = mission.robot, truth.setup, truth.drive
-    robot.x, robot.y, robot.battery = setup.start_x, setup.start_y, mission.rules.battery
+    robot.x, robot.y = setup.start_x, setup.start_y
+    robot.capacity = robot.battery = mission.rules.battery
     robot.distance = robot.energy = robot.progress = 0.0
     robot.decisions = robot.charges = robot.revisits = robot.ending = 0
     drive.energy_at_last_tile, drive.distance_at_last_tile, drive.target, drive.strides = (
@@ -185,7 +186,7 @@ def _drive(mission: Mission, truth: Truth, target: int) -> None:
         if spent or _finds_charger(mission, truth):
             break
     if arrived and charger >= 0:
-        robot.battery, mission.beliefs[charger].used = rules.battery, True
+        robot.battery, mission.beliefs[charger].used = robot.capacity, True
         robot.charges += 1
     robot.progress += length(robot.x - from_x, robot.y - from_y)
     robot.decisions += 1
@@ -303,7 +304,7 @@ def _end_decision(mission: Mission, truth: Truth) -> None:
     elif robot.battery <= 0:
         robot.ending = Ending.STRANDED.value
     elif (
-        robot.energy - drive.energy_at_last_tile >= rules.patience * rules.battery
+        robot.energy - drive.energy_at_last_tile >= rules.patience * robot.capacity
         or robot.distance - drive.distance_at_last_tile
         > _MOST_IDLE_DISTANCE_FOR_EACH_TILE * len(mission.tiles)
     ):
