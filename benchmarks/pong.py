@@ -94,7 +94,7 @@ def time_qventure(seed: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="*", default=[101, 102, 103, 104, 105])
+    parser.add_argument("--seeds", type=int, nargs="*", default=[301, 302, 303, 304, 305])
     parser.add_argument("--peer-seeds", type=int, nargs="*", default=[101])
     parser.add_argument("--peer-threads", type=int, default=CORES)
     parser.add_argument("--peer-max-steps", type=int, default=1_000_000)

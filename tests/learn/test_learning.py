@@ -123,3 +123,13 @@ def test_schedules():
     steps = [99, 200, 400, 600, 900]
     assert [epsilon_at(step, config) for step in steps] == pytest.approx([1, 0.6, 0.2, 0.2, 0.2])
     assert [learning_rate_at(step, config) for step in steps] == pytest.approx([0.8] * 4 + [0.2])
+
+
+@pytest.mark.parametrize(("last_optimism", "expectile"), [(0.6, 0.549), (-0.6, -0.549)])
+def test_optimism_finds_an_expectile_of_the_rewards(last_optimism, expectile):
+    # 0.549 is the expectile of the standard normal distribution at 0.8.
+    options = {"steps": 16_000, "gamma": 0, "final_epsilon": 1, "last_optimism": last_optimism}
+    learner, _ = learn(batch_of(Casino), first_optimism=0.3, **options)
+    assert q_values(learner, np.eye(8, dtype=np.float32)).mean() == pytest.approx(
+        expectile, abs=0.1
+    )

@@ -105,6 +105,11 @@ class Config(BaseModel):
     the greedy policy less sensitive to errors."""
     loss: Literal["squared", "huber"] = "squared"
     """Loss of a scalar head."""
+    first_optimism: Real = Field(0.0, gt=-1, lt=1)
+    """A scalar head weighs targets above its prediction by 1 plus this, and those below by 1 less
+    this. Optimism seizes on rare wins, and its opposite mends rare losses."""
+    last_optimism: Real = Field(0.0, gt=-1, lt=1)
+    """What that moves to, between a quarter and four fifths of the run."""
     separate_mean: bool = False
     """A quantile head learns its mean as a scalar head does, and only its spread by quantile
     regression, without Huber smoothing. Over long episodes both stay truer."""

@@ -66,7 +66,7 @@ class Learner:
                 else:
                     network.value_unit.copy_(unit)
 
-    def update(self, batch: Batch, learning_rate: float) -> Floats:
+    def update(self, batch: Batch, learning_rate: float, optimism: float = 0.0) -> Floats:
         """Take one step, and return each transition's error for its priority."""
         actions, returns, discounts, weights = self._tensors(
             batch.actions, batch.returns, batch.discounts, batch.weights
@@ -80,7 +80,7 @@ class Learner:
             values = self.network.worth(outputs.detach(), parts, masks)
             returns = targets.widen_gaps(returns, values, actions, share)
         predicted = targets.take_actions(outputs, actions)
-        row_losses, errors = self._compare(predicted, returns, discounts, next_atoms)
+        row_losses, errors = self._compare(predicted, returns, discounts, next_atoms, optimism)
         loss = row_losses @ weights / len(weights)
         self.loss = loss.item()
         if not math.isfinite(self.loss):
@@ -128,7 +128,12 @@ class Learner:
         return targets.bootstrap_atoms(self.network.worth(chooser, parts, masks), evaluator)
 
     def _compare(
-        self, predicted: Tensor, returns: Tensor, discounts: Tensor, next_atoms: Tensor
+        self,
+        predicted: Tensor,
+        returns: Tensor,
+        discounts: Tensor,
+        next_atoms: Tensor,
+        optimism: float,
     ) -> tuple[Tensor, Tensor]:
         """Each transition's loss and error."""
         if self._config.head == "categorical":
@@ -140,6 +145,8 @@ class Learner:
         loss = losses.huber_loss if self._config.loss == "huber" else losses.squared_loss
         if self._config.head == "scalar":
             row_losses = loss(predicted, target)
+            if optimism:
+                row_losses = row_losses * losses.leaning(predicted, target, optimism)
         elif self._config.separate_mean:
             row_losses = loss(predicted.mean(1, keepdim=True), target.mean(1, keepdim=True))
             row_losses = row_losses + _SPREAD_WEIGHT * losses.spread_loss(predicted, target)

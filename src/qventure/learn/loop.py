@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from qventure.envs.interface import EnvBatch
 from qventure.envs.scores import Episode, Scorekeeper
 from qventure.envs.spaces import Spaces
@@ -15,6 +17,7 @@ from qventure.seeding import Stream, generator
 
 CALIBRATION_SAMPLES = 512
 RESCALE_EVERY_UPDATES = 100
+OPTIMISM_TURNS_DURING = (0.25, 0.8)  # shares of the run
 
 
 class Tick(NamedTuple):
@@ -29,6 +32,11 @@ class Tick(NamedTuple):
 def learning_rate_at(steps: int, config: Config) -> float:
     steps_left, decay_steps = config.steps - steps, config.steps * config.decay_fraction
     return config.learning_rate * (steps_left / decay_steps if steps_left < decay_steps else 1)
+
+
+def optimism_at(steps: int, config: Config) -> float:
+    ends = (config.first_optimism, config.last_optimism)
+    return float(np.interp(steps / config.steps, OPTIMISM_TURNS_DURING, ends))
 
 
 class Training:
@@ -87,4 +95,5 @@ class Training:
         if rescales and learner.updates % RESCALE_EVERY_UPDATES == 0:
             learner.rescale(replay.sample(CALIBRATION_SAMPLES))
         batch = replay.sample(config.batch_size)
-        replay.reprioritize(batch.slots, learner.update(batch, learning_rate))
+        errors = learner.update(batch, learning_rate, optimism_at(self.steps, config))
+        replay.reprioritize(batch.slots, errors)

@@ -13,6 +13,11 @@ def huber_loss(predicted: Tensor, target: Tensor) -> Tensor:
     return functional.huber_loss(predicted, target, reduction="none").squeeze(1)
 
 
+def leaning(predicted: Tensor, target: Tensor, optimism: float) -> Tensor:
+    """Weights that make a loss find an expectile of the targets, above their mean if optimistic."""
+    return 1 + optimism * (target - predicted).detach().sign().squeeze(1)
+
+
 def categorical_loss(logits: Tensor, target: Tensor) -> Tensor:
     """The KL divergence, which unlike cross-entropy is 0 for a perfect prediction."""
     return functional.kl_div(logits.log_softmax(1), target, reduction="none").sum(1)
