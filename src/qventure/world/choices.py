@@ -57,6 +57,7 @@ ROBOT_MEASUREMENTS = (
     "to_middle",
     "to_nearest_tile",
     "height",
+    "steepness",
     "trip",
     "slack",
     "second_trip",
@@ -259,9 +260,11 @@ def _measure_robot(mission: Mission, tiles: Records, chargers: Records, out: Rec
     out.charge = battery / capacity
     out.uncovered_share = 2 * robot.uncovered / robot.reachable - 1
     out.few_uncovered = math.exp(-robot.uncovered / 20) * 2
-    out.surplus = (battery - robot.uncovered) / 100
-    out.near_surplus = math.tanh((battery - robot.uncovered) / 15)
-    out.total_surplus = (battery + capacity * (known + unseen) - robot.uncovered) / 50
+    stored_in_height = rules.climb_cost * (robot.z - rules.relief / 2)
+    out.height, out.steepness = stored_in_height / 5, robot.steepness / 25
+    surplus = battery + stored_in_height - robot.uncovered
+    out.surplus, out.near_surplus = surplus / 100, math.tanh(surplus / 15)
+    out.total_surplus = (surplus + capacity * (known + unseen)) / 50
     out.known_chargers, out.unseen_chargers = known - 1, unseen - 1
     out.unsensed_share = 2 * robot.unsensed / robot.reachable
     out.border, out.loners = robot.border / 40 - 2, robot.loners / 4
@@ -272,7 +275,6 @@ def _measure_robot(mission: Mission, tiles: Records, chargers: Records, out: Rec
     out.scatter = (math.sqrt(max(variance, 0.0)) - math.sqrt(robot.uncovered / (2 * math.pi))) / 2
     out.to_middle = length(robot.x - middle_x, robot.y - middle_y) / 5 - 1
     out.to_nearest_tile = tiles[0].distance * 3
-    out.height = rules.climb_cost * (robot.z - rules.relief / 2) / 5
     out.trip, out.second_trip = chargers[0].trip, chargers[1].trip
     out.slack, out.charger_spread = chargers[0].slack, chargers[0].spread
     for slot in range(min(known, CHARGER_ACTIONS)):

@@ -2,7 +2,7 @@
 
 import math
 
-from qventure.world.ground import SIDES, centre, in_sight, neighbour, span
+from qventure.world.ground import SIDES, centre, energy_lost, in_sight, neighbour, span
 from qventure.world.state import NOWHERE, Ending, Mission, Record, compiled
 
 
@@ -10,7 +10,7 @@ from qventure.world.state import NOWHERE, Ending, Mission, Record, compiled
 def clear_map(mission: Mission) -> None:
     robot, tiles = mission.robot, mission.tiles
     robot.uncovered = robot.border = robot.loners = 0
-    robot.sum_x = robot.sum_y = robot.sum_squares = 0
+    robot.sum_x = robot.sum_y = robot.sum_squares = robot.steepness = 0
     for index in range(len(tiles)):
         tile = tiles[index]
         tile.uncovered = tile.unsensed = tile.reachable
@@ -87,3 +87,8 @@ def _tally(mission: Mission, tile: int, sign: int) -> None:
     robot.sum_squares += sign * (x * x + y * y)
     robot.border += sign * (SIDES - open_sides)
     robot.loners += sign * (open_sides == 0)
+    for move in range(SIDES if mission.rules.relief else 0):
+        other = neighbour(mission, tile, move)
+        if other != NOWHERE:
+            climb = mission.tiles[other].z - mission.tiles[tile].z
+            robot.steepness += sign * energy_lost(mission, 1.0, climb) / SIDES
