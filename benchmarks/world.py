@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
-import numpy as np
 
 import qventure
+from qventure.cores import usable_cores
 from qventure.world.scenario import TERRAINS
 
 MISSIONS = 1000
@@ -97,8 +97,9 @@ def steps_a_second(make: Callable[[], Any], seconds: float = 2) -> float:
 def speed(args: argparse.Namespace) -> None:
     """Random actions, with restarts. The peer counts at its best."""
     peer = partial(gymnasium.make_vec, "minigrid:MiniGrid-FourRooms-v0")
-    sizes = ((1, "sync"), (16, "sync"), (256, "sync"), (2, "async"))
-    best = np.max([steps_a_second(partial(peer, count, mode)) for count, mode in sizes])
+    peers = [partial(peer, count, "sync") for count in (1, 16, 256)]
+    peers.append(partial(peer, usable_cores(), "async", {"shared_memory": False}))
+    best = max(map(steps_a_second, peers))
     show("MiniGrid-FourRooms-v0", f"{best:,.0f}")
     for terrain in args.terrains:
         makers = (

@@ -9,7 +9,7 @@ from qventure.world.scenario import Scenario, find_scenario
 
 
 def test_a_file_changes_a_terrain_and_arguments_change_the_file():
-    Path("site.toml").write_text('terrain = "rugged"\nbattery = inf\nwall-share = 0.1\nwidth = 9')
+    Path("site.toml").write_text('terrain = "Rugged"\nbattery = inf\nwall-share = 0.1\nwidth = 9')
     scenario = find_scenario("site.toml", {"width": 12})
     assert scenario == Scenario(terrain="rugged", battery=math.inf, wall_share=0.1, width=12)
     assert scenario.relief == find_scenario(" Rugged").relief > 4
@@ -51,3 +51,6 @@ def test_an_unknown_world_gets_a_suggestion():
         find_scenario("hils")
     with pytest.raises(QventureError, match=r"gone\.toml"):
         find_scenario("gone.toml")
+    Path("empty.toml").touch()
+    with pytest.raises(QventureError, match="sets nothing"):
+        find_scenario("empty.toml")

@@ -79,6 +79,8 @@ class Scenario(Settings):
     """The payoff from which prospect theory counts gains and losses."""
 
     def __init__(self, /, **settings: Any) -> None:
+        if isinstance(terrain := settings.get("terrain"), str):
+            settings["terrain"] = terrain.strip().lower()
         defaults = TERRAINS.get(str(settings.get("terrain")), TERRAINS["flat"])
         if isinstance(places := settings.get("charger_places"), list | tuple) and places:
             defaults = defaults | {"chargers": len(places)}
@@ -133,6 +135,10 @@ def find_scenario(world: WorldLike, changes: Mapping[str, Any] | None = None) ->
         settings = {"terrain": world.strip().lower()}
     elif isinstance(world, str | PathLike) and names_world(world):
         settings, where = read_toml(Path(world).expanduser()), f"{world}: "
+        if not settings:
+            raise QventureError(
+                f"{world} sets nothing. Start with a line such as terrain = 'flat'."
+            )
     else:
         hint = did_you_mean(str(world), TERRAINS, f"Give {', '.join(TERRAINS)} or a .toml file.")
         raise QventureError(f"Unknown world {world!r}. {hint}")
