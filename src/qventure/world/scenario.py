@@ -133,8 +133,8 @@ def find_scenario(world: WorldLike, changes: Mapping[str, Any] | None = None) ->
         settings = {"terrain": world.terrain, **world.departures}
     elif isinstance(world, str) and world.strip().lower() in TERRAINS:
         settings = {"terrain": world.strip().lower()}
-    elif isinstance(world, str | PathLike) and names_world(world):
-        settings, where = read_toml(Path(world).expanduser()), f"{world}: "
+    elif names_world(world):
+        settings, where = read_toml(Path(str(world)).expanduser()), f"{world}: "
         if not settings:
             raise QventureError(
                 f"{world} sets nothing. Start with a line such as terrain = 'flat'."

@@ -66,7 +66,8 @@ RULES = record_type(
 ROBOT = record_type(
     # `progress` sums the straight lines from each decision to the next. The last four are sums
     # over the uncovered tiles.
-    floats="x y z capacity battery distance energy payoff progress sum_x sum_y sum_squares steepness",
+    floats="""x y z capacity battery distance energy payoff progress
+    sum_x sum_y sum_squares steepness""",
     # `border` counts the sides of uncovered tiles that no other uncovered tile shares.
     wholes="reachable uncovered unsensed border loners decisions charges revisits ending",
     flags="has_walls",
