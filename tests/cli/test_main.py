@@ -23,7 +23,8 @@ def test_help_loads_nothing_heavy(arguments):
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "train" in result.stdout
     assert "qventure.cli.main" in imported
-    assert not imported & {"torch", "numba", "numpy", "gymnasium"}
+    # Gymnasium is there, since importing qventure registers the worlds with it.
+    assert not imported & {"torch", "numba", "scipy", "matplotlib", "ale_py"}
 
 
 def test_every_option_has_a_flag(capsys, monkeypatch):

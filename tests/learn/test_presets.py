@@ -16,7 +16,7 @@ def build(toml=None, task="pong", **options):
 
 def test_presets_hold_only_known_options():
     for preset in PRESETS.values():
-        assert set(preset) - {"extends", "atari", "gymnasium", "images", "budgets"} <= set(
+        assert set(preset) - {"extends", "atari", "gymnasium", "images", "world", "budgets"} <= set(
             Config.model_fields
         )
 

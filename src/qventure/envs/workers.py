@@ -47,7 +47,7 @@ class WorkerPool:
                 pipe.send(share)
 
     def receive(self) -> Step:
-        observations, successors, *arrays = zip(*self._collect(), strict=True)
+        observations, successors, *arrays, _no_practice = zip(*self._collect(), strict=True)
         return Step(_join(observations), _join(successors), *map(np.concatenate, arrays))
 
     def close(self) -> None:
