@@ -12,9 +12,11 @@ if TYPE_CHECKING:
     from qventure.api.evaluating import evaluate
     from qventure.api.exploring import explore
     from qventure.api.exporting import export
+    from qventure.api.mapping import read_map
     from qventure.api.training import resume, train
     from qventure.api.watching import watch
     from qventure.learn.evaluation import Evaluation
+    from qventure.maps.reading import Map
     from qventure.world.agents import Situation
     from qventure.world.results import Exploration
     from qventure.world.scenario import Scenario
@@ -23,6 +25,7 @@ __all__ = [
     "Agent",
     "Evaluation",
     "Exploration",
+    "Map",
     "QventureError",
     "Scenario",
     "Situation",
@@ -30,6 +33,7 @@ __all__ = [
     "explore",
     "export",
     "load",
+    "read_map",
     "resume",
     "risk",
     "train",
@@ -41,12 +45,14 @@ _MODULES = {
     "Agent": "qventure.api.agent",
     "Evaluation": "qventure.learn.evaluation",
     "Exploration": "qventure.world.results",
+    "Map": "qventure.maps.reading",
     "Scenario": "qventure.world.scenario",
     "Situation": "qventure.world.agents",
     "explore": "qventure.api.exploring",
     "evaluate": "qventure.api.evaluating",
     "export": "qventure.api.exporting",
     "load": "qventure.api.agent",
+    "read_map": "qventure.api.mapping",
     "resume": "qventure.api.training",
     "train": "qventure.api.training",
     "watch": "qventure.api.watching",

@@ -5,6 +5,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+Seeds = NDArray[np.int64]
+
 
 class Stream(IntEnum):
     """What a stream is for. The values are part of what a seed means, so they never change."""
@@ -24,6 +26,6 @@ def generator(seed: int, stream: Stream, after_steps: int = 0) -> np.random.Gene
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, after_steps)))
 
 
-def draw_seeds(seed: int, stream: Stream, count: int, after_steps: int = 0) -> NDArray[np.int64]:
+def draw_seeds(seed: int, stream: Stream, count: int, after_steps: int = 0) -> Seeds:
     """Seeds that neighbouring runs do not share, below 2**31 because ALE takes a C int."""
     return generator(seed, stream, after_steps).integers(2**31, size=count)

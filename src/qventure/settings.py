@@ -1,9 +1,9 @@
 """What training options, scenarios and attitudes share: checks, messages and TOML files."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -37,6 +37,13 @@ class Settings(BaseModel):
             listing = f"The settings are: {', '.join(known) or 'none'}."
             raise QventureError(describe(error, "setting", known, listing)) from None
 
+    @classmethod
+    def of_file(cls, file: object, settings: Mapping[str, Any]) -> Self:
+        try:
+            return cls(**settings)
+        except QventureError as error:
+            raise QventureError(f"{file}: {error}") from None
+
 
 def describe(error: ValidationError, noun: str, known: Iterable[str], listing: str) -> str:
     """The first thing that is wrong with some settings, in a line."""
@@ -45,6 +52,8 @@ def describe(error: ValidationError, noun: str, known: Iterable[str], listing: s
     if not problem["loc"]:
         return f"{reason}."
     name = str(problem["loc"][0])
+    if problem["type"] == "missing" and len(problem["loc"]) == 1:
+        return f"{name} is missing."
     if problem["type"] != "extra_forbidden":
         verb = "hold" if len(problem["loc"]) > 1 and problem["type"] != "missing" else "be"
         return f"{name} cannot {verb} {problem['input']!r}. {reason.rstrip('.')}."

@@ -12,6 +12,7 @@ from qventure import Scenario
 from qventure.envs.practice import PracticeBatch
 from qventure.envs.scores import Scorekeeper
 from qventure.risk import Prospect
+from qventure.world.site import Site
 
 # One battery covers about half of it.
 YARD = Scenario(width=6, height=6, battery=18, chargers=2)
@@ -81,7 +82,10 @@ def test_other_heads_and_presets_train_alike_on_one_thread_or_two(options):
 
 
 def test_practice_is_never_scored_and_ends_on_time():
-    envs, scorekeeper = PracticeBatch(YARD, np.arange(16), 1, 0, until=16 * 100), Scorekeeper(16)
+    envs, scorekeeper = (
+        PracticeBatch(Site(YARD), np.arange(16), 1, 0, until=16 * 100),
+        Scorekeeper(16),
+    )
     envs.reset()
     scored = []
     for _ in range(200):
@@ -92,3 +96,15 @@ def test_practice_is_never_scored_and_ends_on_time():
     assert max(episode.score for episodes in scored for episode in episodes) < 80
     assert (envs.missions.robots["capacity"] == 18).all()
     assert len({episode.env for episodes in scored[150:] for episode in episodes}) == 16
+
+
+def test_a_drill_pays_for_the_energy_that_it_saves():
+    corridor = Scenario(width=10, height=1, noise=0, chargers=0)
+    envs = PracticeBatch(Site(corridor), np.arange(16), 1, 0, until=10**6)
+    drills = np.isinf(envs.missions.robots["battery"])
+    envs.reset()
+    envs.send(np.zeros(16, np.int64))
+    step = envs.receive()  # half a unit of driving covers the second tile
+    assert 4 < drills.sum() < 15
+    assert step.rewards == pytest.approx(np.where(drills, 2 * (0.85 - 0.5), 20))
+    assert step.practice[drills].all()

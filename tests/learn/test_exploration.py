@@ -9,6 +9,7 @@ from qventure.learn.exploration import Explorer
 
 ACTIONS = 1000  # so many that two draws in a row seldom agree
 ENVS = 8
+VALUES = -np.tile(np.arange(ACTIONS), (ENVS, 1))
 
 
 def explore(steps=0, ticks=500, masks=None, finishing=False, slope=0, **options):
@@ -17,7 +18,7 @@ def explore(steps=0, ticks=500, masks=None, finishing=False, slope=0, **options)
     explorer, actions = Explorer(config, np.random.default_rng(0)), []
     for tick in range(ticks):
         allowed = np.ones((ENVS, ACTIONS), bool) if masks is None else masks[tick]
-        actions.append(explorer.act(Observations((), allowed), steps, lambda _: np.zeros(ENVS)))
+        actions.append(explorer.act(Observations((), allowed), steps, lambda _: VALUES))
         explorer.observe(np.full(ENVS, slope * tick - 1.0), np.full(ENVS, finishing))
     return np.array(actions).T
 
@@ -42,6 +43,12 @@ def test_nothing_is_held_after_exploration_or_an_end_or_once_rewards_vary(case):
 
 def test_epsilon_is_the_share_of_random_actions():
     assert explore(steps=100, final_epsilon=0.2).astype(bool).mean() == pytest.approx(0.2, abs=0.02)
+
+
+def test_exploring_by_rank_favours_the_runners_up():
+    actions = explore(steps=100, final_epsilon=0.5, explore_by_rank=True)
+    shares = np.bincount(actions.ravel())[:4] / actions.size
+    assert shares == pytest.approx([0.5, 0.304, 0.076, 0.034], abs=0.02)
 
 
 def test_a_hold_ends_when_its_action_is_masked():

@@ -12,9 +12,10 @@ import qventure
 from qventure.risk import Prospect
 from qventure.world.agents import SIMPLE_AGENTS, planner
 from qventure.world.fleet import run_missions
-from qventure.world.missions import Missions
+from qventure.world.missions import Missions, running_rows
 from qventure.world.routes import Recorder
 from qventure.world.scenario import Scenario
+from qventure.world.site import Site
 
 AGENTS = {**SIMPLE_AGENTS, "prospect": planner(Prospect())}
 scenarios = st.builds(
@@ -28,18 +29,20 @@ scenarios = st.builds(
     chargers=st.integers(0, 5),
     cover_radius=st.sampled_from([0.2, 0.6, 1.7]),
     stride=st.sampled_from([0.25, 1]),
+    dock=st.booleans(),
+    terrain_known=st.booleans(),
 )
 missions = st.tuples(scenarios, st.sampled_from(sorted(AGENTS)), st.integers(0, 2**31))
 
 
 def fly(scenario, agent, seed):
     recorder = Recorder()
-    (rows,) = run_missions(scenario, AGENTS[agent], np.array([seed]), None, recorder)
+    (rows,) = run_missions(Site(scenario), AGENTS[agent], np.array([seed]), None, recorder)
     return rows[0], recorder.route()
 
 
 def heights(route, points):
-    z = np.pad(route.tiles["z"].astype(float), 1, mode="edge")
+    z = np.pad(route.terrain["z"].astype(float), 1, mode="edge")
     return RegularGridInterpolator([np.arange(n) - 0.5 for n in z.shape], z)(points[:, ::-1])
 
 
@@ -48,7 +51,7 @@ def along(starts, ends, count=41):
 
 
 def in_walls(route, points):
-    return route.tiles["wall"][points[..., 1].astype(int), points[..., 0].astype(int)]
+    return route.terrain["wall"][points[..., 1].astype(int), points[..., 0].astype(int)]
 
 
 def corridor(length, **changes):
@@ -72,7 +75,7 @@ def test_energy_is_accounted_for(mission):
     assert result["energy"] == pytest.approx(used[driving].sum())
     assert result["battery_left"] == pytest.approx(mission[0].battery - used.sum(), abs=1e-9)
     assert (route.strides[1:, 3][used < 0] == mission[0].battery).all()
-    assert (used < 0).sum() <= result["charges"] == route.beliefs["used"].sum()
+    assert (used < 0).sum() <= result["charges"] == route.beliefs["visits"].sum()
     assert result["battery_left"] >= 0
     assert result["time"] == pytest.approx(distances.sum() / 7)
 
@@ -95,16 +98,16 @@ def test_a_tile_is_covered_when_the_route_passes_it_in_sight(mission):
     result, route = fly(*mission)
     places, radius = route.strides[:, :2], mission[0].cover_radius
     passed = np.vstack([places, *along(places[:-1], places[1:], 21)])
-    for y, x in np.argwhere(route.tiles["reachable"]):
+    for y, x in np.argwhere(route.terrain["reachable"]):
         centre = np.array([x + 0.5, y + 0.5])
         distances = np.hypot(*(passed - centre).T)
-        if not route.tiles["uncovered"][y, x]:
+        if not route.tiles["unswept"][y, x]:
             near = passed[distances <= radius + 0.03]
             assert not in_walls(route, along(near, centre, 9)).any(0).all()
         else:
             assert distances.min() > (min(radius, 0.5) if route.robot["has_walls"] else radius)
-    uncovered = route.tiles["uncovered"].sum()
-    assert result["coverage"] == pytest.approx(1 - uncovered / route.tiles["reachable"].sum())
+    uncovered = route.tiles["unswept"].sum()
+    assert result["coverage"] == pytest.approx(1 - uncovered / route.terrain["reachable"].sum())
     assert (result["ending"] == "completed") == (uncovered == 0)
 
 
@@ -115,9 +118,9 @@ def test_a_tile_is_covered_when_the_route_passes_it_in_sight(mission):
 def test_no_choice_changes_when_an_unseen_charger_moves(agent, seed, x, y):
     def choices_until_seen(place):
         scenario = Scenario(terrain="hills", battery=30, charger_places=[place, (3.5, 2.5)])
-        batch = Missions(scenario, np.array([seed]))
-        driver, choices = AGENTS[agent](scenario, batch.seeds), []
-        while batch.running[0] and not batch.known.beliefs["readings"][0, 0]:
+        batch = Missions(Site(scenario), np.array([seed]))
+        driver, choices = AGENTS[agent](batch.site, batch.seeds), []
+        while len(running_rows(batch.known)) and not batch.known.beliefs["readings"][0, 0]:
             choices.append(int(driver(batch.known)[0]))
             batch.drive(np.array(choices[-1:]))
         return choices
@@ -131,7 +134,7 @@ def test_no_choice_changes_when_an_unseen_charger_moves(agent, seed, x, y):
 @pytest.mark.parametrize("agent", AGENTS)
 def test_a_mission_depends_only_on_its_seed(agent):
     scenario, seeds = Scenario(terrain="rugged", width=10, height=10, battery=30), np.arange(7)
-    together = np.concatenate(list(run_missions(scenario, AGENTS[agent], seeds, 2)))
+    together = np.concatenate(list(run_missions(Site(scenario), AGENTS[agent], seeds, 2)))
     alone = [fly(scenario, agent, seed)[0] for seed in seeds]
     assert together.tolist() == [row.item() for row in alone]
 
@@ -188,12 +191,12 @@ def test_going_to_and_fro_ends_as_stuck_and_counts_revisits():
 
 def test_readings_err_by_half_the_distance_and_fusing_them_helps():
     scenario = Scenario(charger_places=[(4.5, 0.5)])
-    batch = Missions(scenario, np.arange(2000))
+    batch = Missions(Site(scenario), np.arange(2000))
     beliefs = batch.known.beliefs[:, 0]
     errors = np.c_[beliefs["first_x"] - 4.5, beliefs["first_y"] - 0.5]
     assert errors.mean(0) == pytest.approx([0, 0], abs=0.12)
     assert errors.std(0) == pytest.approx([2, 2], abs=0.1)
-    driver = AGENTS["first-candidate"](scenario, batch.seeds)
+    driver = AGENTS["first-candidate"](batch.site, batch.seeds)
     for _ in range(15):
         batch.drive(driver(batch.known))
     assert np.median(np.hypot(beliefs["x"] - 4.5, beliefs["y"] - 0.5)) < 0.8

@@ -10,11 +10,12 @@ import qventure
 from qventure.world.choices import list_choices
 from qventure.world.missions import Missions
 from qventure.world.scenario import Scenario
+from qventure.world.site import Site
 
 
 def terrains(count, **settings):
     scenario = Scenario(**settings)
-    batch = Missions(scenario, np.arange(count))
+    batch = Missions(Site(scenario), np.arange(count))
     return batch, batch.known.tiles.reshape(count, scenario.height, scenario.width)
 
 
@@ -77,16 +78,20 @@ def test_a_tile_behind_a_wall_is_as_far_as_the_way_round():
     assert choices.tiles[0, :6, 0] * 10 + 0.6 == pytest.approx([1, 2, 3, 4, 5, 6])
 
 
-@given(st.integers(0, 10_000))
-def test_routes_lie_between_the_straight_line_and_scipys_path_on_the_grid(seed):
-    scenario = Scenario(width=9, height=9, wall_share=0.25, start=(4.5, 4.5), cover_radius=0.1)
-    batch = Missions(scenario, np.array([seed]))
+def paths_from_the_middle(batch):
     free, graph = ~batch.known.tiles["wall"].reshape(9, 9), np.zeros((81, 81))
     for y, x in np.argwhere(free):
         for to_y, to_x in np.argwhere(free):
             if max(abs(to_x - x), abs(to_y - y)) == 1 and free[y, to_x] and free[to_y, x]:
                 graph[y * 9 + x, to_y * 9 + to_x] = math.hypot(to_x - x, to_y - y)
-    on_grid = sparse.csgraph.dijkstra(graph, indices=40)
+    return sparse.csgraph.dijkstra(graph, indices=40)
+
+
+@given(st.integers(0, 10_000))
+def test_routes_lie_between_the_straight_line_and_scipys_path_on_the_grid(seed):
+    scenario = Scenario(width=9, height=9, wall_share=0.25, start=(4.5, 4.5), cover_radius=0.1)
+    batch = Missions(Site(scenario), np.array([seed]))
+    on_grid = paths_from_the_middle(batch)
     choices = list_choices(batch.known, np.array([0]), 100)
     targets, distances = choices.targets[0, :8], choices.tiles[0, :, 0] * 10 + 0.1
     assert (distances <= on_grid[targets] + 1e-5).all()
@@ -105,3 +110,13 @@ def test_the_robots_running_totals_match_its_map():
         assert robot["loners"] == (beside[uncovered] == 0).sum()
         assert robot["sum_x"] == (uncovered.nonzero()[1] + 0.5).sum()
         assert robot["unsensed"] == each["unsensed"].sum()
+
+
+@given(st.integers(0, 10_000))
+def test_routes_from_centre_to_centre_are_scipys_shortest_paths(seed):
+    site = Site(Scenario(width=9, height=9, wall_share=0.25, start=(4.5, 4.5), cover_radius=0.1))
+    site.rules["sight"] = 0
+    batch = Missions(site, np.array([seed]))
+    choices = list_choices(batch.known, np.array([0]), 100)
+    expected = paths_from_the_middle(batch)
+    assert choices.tiles[0, :, 0] * 10 + 0.1 == pytest.approx(np.sort(expected)[1:9], abs=1e-5)

@@ -25,16 +25,19 @@ from qventure.world.agents import (
     own_agent,
     planner,
 )
+from qventure.world.failures import facts_of
 from qventure.world.fleet import run_missions
 from qventure.world.results import Exploration
 from qventure.world.routes import Recorder
 from qventure.world.scenario import WorldLike, find_scenario
+from qventure.world.site import Site
+from qventure.world.sizing import TRIALS, find_smallest_battery
 
 if TYPE_CHECKING:
     from qventure.api.agent import Agent
 
 MOST_MISSIONS = 10_000_000
-_FILES = ("missions.csv", "summary.json", "mission.png", "mission.pdf", "mission.gif")
+_FILES = ("missions.csv", "summary.json", "route.csv", "mission.png", "mission.pdf", "mission.gif")
 _MOST_FRAMES, _FRAMES_PER_SECOND = 150, 10
 
 
@@ -46,6 +49,7 @@ def explore(
     seed: int = 0,
     risk: RiskLike | None = None,
     env_args: Mapping[str, Any] | None = None,
+    smallest_battery: bool = False,
     out: str | PathLike[str] | bool = False,
     animate: bool = False,
     threads: int | None = None,
@@ -53,17 +57,18 @@ def explore(
 ) -> Exploration:
     """Run missions. With the same seed, every agent meets the same terrains and chargers.
 
-    `world` is flat, hills, rugged, a TOML file or a Scenario, and `env_args` changes its settings.
+    `world` is flat, hills, rugged, a map, a TOML file or a Scenario. `env_args` changes settings.
     `agent` is an agent's name, an attitude for the planner, a trained agent or its run folder, or
     a function of a Situation. `risk` gives a trained agent another attitude.
-    `out` is a folder for the table and the first mission's pictures, or True for one under runs/.
+    `smallest_battery` also searches for the least that finishes 95% of these missions.
+    `out` is a folder for the table and the first mission's route, or True for one under runs/.
     """
     require_at_least(1, missions=missions, threads=threads)
     require_at_least(0, seed=seed)
     if missions > MOST_MISSIONS:
         raise QventureError(f"missions cannot be {missions:,}. The limit is {MOST_MISSIONS:,}.")
-    scenario = find_scenario(world, env_args)
-    folder = _choose_folder(out or animate, scenario.terrain)
+    site = Site(scenario := find_scenario(world, env_args))
+    folder = _choose_folder(out or animate, scenario.name)
     recorder = Recorder(_MOST_FRAMES if animate else 0) if folder else None
     seeds = draw_seeds(seed, Stream.MISSIONS, missions)
     batches, done, total_payoff = [], 0, 0.0
@@ -71,13 +76,19 @@ def explore(
         name, make_driver = _find_agent(agent, risk, stack)
         # A user's function may keep state, so it gets one mission after another.
         threads = None if callable(agent) else threads or usable_cores()
-        report = stack.enter_context(show_progress("Exploring", missions, "missions", progress))
-        results = run_missions(scenario, make_driver, seeds, threads, recorder)
-        for batch in stack.enter_context(closing(results)):
-            batches.append(batch)
-            done, total_payoff = done + len(batch), total_payoff + batch["payoff"].sum()
-            report(done, total_payoff / done)
-    exploration = Exploration(scenario, name, np.concatenate(batches))
+        with (
+            show_progress("Exploring", missions, "missions", progress) as report,
+            closing(run_missions(site, make_driver, seeds, threads, recorder)) as results,
+        ):
+            for batch in results:
+                batches.append(batch)
+                done, total_payoff = done + len(batch), total_payoff + batch["payoff"].sum()
+                report(done, total_payoff / done)
+        exploration = Exploration(scenario, name, np.concatenate(batches), site=facts_of(site))
+        if smallest_battery:
+            with show_progress("Sizing the battery", TRIALS, "batteries", progress) as report:
+                found = find_smallest_battery(site, make_driver, seeds, threads, report)
+            exploration = replace(exploration, smallest_battery=found)
     if folder and recorder:
         exploration = replace(exploration, folder=folder)
         _store(exploration, folder, recorder, seed)
@@ -123,9 +134,9 @@ def _trained_agent(
     return name, chooser(lambda choices: trained.network.greedy_actions(as_observations(choices)))
 
 
-def _choose_folder(out: str | PathLike[str] | bool, terrain: str) -> Path | None:
+def _choose_folder(out: str | PathLike[str] | bool, world: str) -> Path | None:
     if isinstance(out, bool):
-        free = (path for path in default_paths(f"{terrain}-missions") if not path.exists())
+        free = (path for path in default_paths(f"{world}-missions") if not path.exists())
         return next(free) if out else None
     folder = Path(out).expanduser()
     for path in (*(folder / name for name in _FILES), folder):
@@ -137,13 +148,15 @@ def _choose_folder(out: str | PathLike[str] | bool, terrain: str) -> Path | None
 def _store(exploration: Exploration, folder: Path, recorder: Recorder, seed: int) -> None:
     from qventure.world.pictures import Painter  # Matplotlib is slow to import
 
-    table, summary, *stills, animation = (folder / name for name in _FILES)
+    table, summary, waypoints, *stills, animation = (folder / name for name in _FILES)
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(table) as scratch:
         exploration.write_csv(scratch)
     write_json(summary, {"seed": seed, **exploration.as_dict()})
     route = recorder.route()
-    painter = Painter(route, f"{exploration.agent} on {exploration.scenario.terrain}", dpi=90)
+    with replacing(waypoints) as scratch:
+        route.write_csv(scratch)
+    painter = Painter(route, f"{exploration.agent} on {exploration.scenario.name}", dpi=90)
     for still in stills:
         with replacing(still) as scratch:
             painter.save(route, scratch)

@@ -117,7 +117,7 @@ def _with_scenario(config: Config, task: Task) -> Config:
     """A run holds all its world's rules, and so outlives a scenario file."""
     if not isinstance(task, WorldTask):
         return config
-    return config.model_copy(update=checked_options({"env_args": task.scenario.departures}))
+    return config.model_copy(update=checked_options({"env_args": task.site.scenario.departures}))
 
 
 def _open_envs(task: Task, config: Config, steps: int) -> EnvBatch:
@@ -125,7 +125,7 @@ def _open_envs(task: Task, config: Config, steps: int) -> EnvBatch:
     threads = hardware.plan_threads(config, task.kind).emulator
     practice_steps = int(config.practice_fraction * config.steps)
     if isinstance(task, WorldTask) and steps < practice_steps:
-        return PracticeBatch(task.scenario, seeds, threads, steps, practice_steps)
+        return PracticeBatch(task.site, seeds, threads, steps, practice_steps)
     return task.open(seeds, frame_size=config.frame_size, threads=threads, workers=config.workers)
 
 

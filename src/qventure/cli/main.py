@@ -188,7 +188,7 @@ def export(
 
 @app.command
 def explore(
-    world: Annotated[str, Parameter(help="flat, hills, rugged, or a scenario's TOML file.")],
+    world: Annotated[str, Parameter(help="flat, hills, rugged, a map, or a scenario's TOML file.")],
     /,
     *,
     agent: Annotated[
@@ -205,6 +205,14 @@ def explore(
     out: Annotated[
         Path | None, Parameter(help="For the table and pictures. Default: runs/WORLD-missions.")
     ] = None,
+    smallest_battery: Annotated[
+        bool,
+        Parameter(
+            negative="",
+            show_default=False,
+            help="Also find the least that finishes 95% of the time.",
+        ),
+    ] = False,
     animate: Annotated[
         bool,
         Parameter(negative="", show_default=False, help="Also write the first mission as a GIF."),
@@ -222,13 +230,45 @@ def explore(
             seed=seed,
             risk=risk,
             env_args=_parse_env_args(env_args),
+            smallest_battery=smallest_battery,
             out=out or True,
             animate=animate,
             threads=threads,
             progress=not quiet,
         )
-    text = f"{exploration}\nThe table and pictures are in {exploration.folder}"
+    text = f"{exploration}\nThe table, route and pictures are in {exploration.folder}"
     print(json.dumps(exploration.as_dict()) if as_json else text)
+
+
+@app.command(name="map")
+def read_map(
+    file: Annotated[Path, Parameter(help="A ROS .yaml, MovingAI .map, .asc, .tif or .png file.")],
+    /,
+    *,
+    out: Annotated[Path | None, Parameter(help="A .png, .pdf or .svg picture to write.")] = None,
+    cell_size: Annotated[float | None, Parameter(help="Metres, for a PNG or MovingAI map.")] = None,
+    height_range: Annotated[
+        tuple[float, float] | None,
+        Parameter(
+            negative="", allow_leading_hyphen=True, help="Metres at a PNG's black and white."
+        ),
+    ] = None,
+    units: Annotated[
+        str | None, Parameter(help="metres, feet or degrees, for a grid that does not say.")
+    ] = None,
+    height_units: Annotated[str | None, Parameter(help="metres or feet.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Say how a map file is read."""
+    found = qventure.read_map(
+        file,
+        out=out,
+        cell_size=cell_size,
+        height_range=height_range,
+        units=units,
+        height_units=height_units,
+    )
+    print(json.dumps(found.as_dict()) if as_json else found)
 
 
 def _parse_env_args(pairs: list[str] | None) -> dict[str, Any]:

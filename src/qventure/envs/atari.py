@@ -8,8 +8,9 @@ from ale_py.registration import rom_id_to_name
 from ale_py.vector_env import AtariVectorEnv
 from gymnasium.vector import AutoresetMode
 
-from qventure.envs.interface import Actions, Kind, Picture, Seeds, Step
+from qventure.envs.interface import Actions, Kind, Picture, Step
 from qventure.envs.spaces import Observations, Spaces
+from qventure.seeding import Seeds
 
 FRAMES_PER_STEP = 4
 FRAMES_PER_SECOND = 60

@@ -10,10 +10,11 @@ from typing import Any, Self
 import gymnasium
 import numpy as np
 
-from qventure.envs.interface import Actions, EnvBatch, Kind, Picture, Seeds, Step
+from qventure.envs.interface import Actions, EnvBatch, Kind, Picture, Step
 from qventure.envs.spaces import Masks, Observations, Spaces
 from qventure.envs.workers import WorkerPool
 from qventure.errors import QventureError
+from qventure.seeding import Seeds
 
 Env = gymnasium.Env[Any, Any]
 EnvFactory = Callable[..., Env]

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qventure.envs.spaces import Observations, Spaces
+from qventure.seeding import Seeds
 
 Actions = NDArray[np.int64]
-Seeds = NDArray[np.int64]
 Picture = NDArray[np.uint8]
 Kind = Literal["atari", "images", "vectors", "world"]
 

@@ -17,6 +17,7 @@ from qventure.envs.registration import WORLD_IDS
 from qventure.envs.world import WorldTask
 from qventure.errors import QventureError, did_you_mean
 from qventure.world.scenario import TERRAINS, WorldLike, find_scenario, names_world
+from qventure.world.site import Site
 
 EnvLike = WorldLike | EnvFactory
 
@@ -26,7 +27,7 @@ _ATARI_ENTRY_POINT = "ale_py.env:AtariEnv"
 def find_task(env: EnvLike, arguments: Mapping[str, Any] | None = None) -> Task:
     arguments = arguments or {}
     if names_world(env):
-        return WorldTask(find_scenario(env, arguments))
+        return WorldTask(Site(find_scenario(env, arguments)))
     if isinstance(env, str):
         task = _named_task(env.strip(), arguments)
         if arguments and task.kind == "atari":
@@ -90,7 +91,7 @@ def _named_task(name: str, arguments: Mapping[str, Any]) -> Task:
     if version is None:
         env_id = get_env_id(namespace, bare_name, find_highest_version(namespace, bare_name))
     if env_id in WORLD_IDS:
-        return WorldTask(find_scenario(WORLD_IDS[env_id], arguments))
+        return WorldTask(Site(find_scenario(WORLD_IDS[env_id], arguments)))
     if env_id not in gymnasium.registry:
         hint = did_you_mean(
             env_id,

@@ -1,55 +1,65 @@
-"""Practice missions, with a larger battery, for the early part of training in a world.
+"""Easier missions that train an agent for a world, beside its true ones. They are never scored.
 
-An agent that never completes a mission learns to skim the easy tiles, and never finds the bonus.
+An agent that never completes a mission learns to skim the easy tiles, so practice missions have a
+larger battery. And the luck of the chargers drowns out what a choice of tile saves, so drills have
+no limit at all, and pay for each unit of energy saved.
 """
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qventure.envs.interface import Seeds, Step
+from qventure.envs.interface import Step
 from qventure.envs.world import WorldBatch
-from qventure.world.scenario import Scenario
+from qventure.seeding import Seeds
+from qventure.world.site import Site
 from qventure.world.state import Ending
 
-_AIM = 0.5  # the share of practice missions to be completed, at which energy matters most
+_AIM = 0.4  # the share of practice missions to be completed, at which energy matters most
 _FIRST_SURPLUS, _LARGEST_SURPLUS = 0.75, 1.5  # batteries
-_LEAST_NUDGE, _NUDGE = 0.00025, 0.0033  # for each mission, and as a share of the surplus
+_LEAST_NUDGE, _NUDGE = 0.0005, 0.0066  # for each mission, and as a share of the surplus
 _TRUE_MISSIONS_IN = 8  # every so many keep the scenario's own battery, and give the run's scores
+_DRILL_SHARES = (0.85, -0.1)  # of the other missions, at first and at last
+_PAR, _PAY = 0.85, 2.0  # energy for each tile in a drill, and the reward for each unit under that
 
 
 class PracticeBatch(WorldBatch):
-    """The surplus follows the agent's skill, and is gone after `until` steps."""
+    """The surplus follows the agent's skill. It and the drills are gone after `until` steps."""
 
-    def __init__(
-        self, scenario: Scenario, seeds: Seeds, threads: int, steps: int, until: int
-    ) -> None:
-        super().__init__(scenario, seeds, threads=threads)
+    def __init__(self, site: Site, seeds: Seeds, threads: int, steps: int, until: int) -> None:
+        super().__init__(site, seeds, threads=threads)
         self._steps, self._until, self._surplus = steps, until, _FIRST_SURPLUS
-        self._rng = np.random.default_rng(seeds)
-        self._enlarge(self._rows)
+        self._rng, self._rules = np.random.default_rng(seeds), site.rules[0]
+        self._practises = self._rows % _TRUE_MISSIONS_IN > 0
+        self._drills = np.zeros(len(seeds), np.bool_)
+        self._ease(self._rows)
 
     def advance(self) -> Step:
-        step, robots = super().advance(), self.missions.robots
+        robots, swath = self.missions.robots, self._rules["swath"]
+        energy, unswept = robots["energy"].copy(), robots["unswept"].copy()
+        step = super().advance()
         self._steps += len(self._rows)
-        practice = robots["capacity"] > self.missions.scenario.battery
-        completed = (
-            robots["ending"][step.terminated & self._practises(self._rows)] == Ending.COMPLETED
+        endings = robots["ending"][step.terminated & self._practises & ~self._drills]
+        shortfall = (_AIM - (endings == Ending.COMPLETED)).sum()
+        self._surplus += shortfall * (_LEAST_NUDGE + _NUDGE * self._surplus)
+        saved = _PAR * (unswept - robots["unswept"]) / swath - (robots["energy"] - energy)
+        return step._replace(
+            rewards=np.where(self._drills, _PAY * saved / swath, step.rewards),
+            practice=robots["capacity"] > self._rules["battery"],
         )
-        self._surplus += (_AIM - completed).sum() * (_LEAST_NUDGE + _NUDGE * self._surplus)
-        return step._replace(practice=practice)
 
     def _begin(self, rows: NDArray[np.int64], seeds: Seeds) -> None:
         super()._begin(rows, seeds)
-        self._enlarge(rows)
+        self._ease(rows)
 
-    def _practises(self, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
-        practises: NDArray[np.bool_] = rows % _TRUE_MISSIONS_IN > 0
-        return practises
-
-    def _enlarge(self, rows: NDArray[np.int64]) -> None:
-        largest = _LARGEST_SURPLUS * max(1 - self._steps / self._until, 0)
-        self._surplus = min(max(self._surplus, 0.0), largest)
+    def _ease(self, rows: NDArray[np.int64]) -> None:
+        done, practises = min(self._steps / self._until, 1), self._practises[rows]
+        self._surplus = min(max(self._surplus, 0.0), _LARGEST_SURPLUS * (1 - done))
         # Unequal batteries show the agent what energy is worth.
-        growth = 1 + self._surplus * self._rng.uniform(0.5, 1.5, len(rows)) * self._practises(rows)
+        growth = 1 + self._surplus * self._rng.uniform(0.5, 1.5, len(rows)) * practises
+        # An agent tells a drill by its battery, so a world without a limit can have none.
+        share = np.interp(done, (0, 1), _DRILL_SHARES) * math.isfinite(self._rules["battery"])
+        self._drills[rows] = practises & (self._rng.random(len(rows)) < share)
         for field in ("capacity", "battery"):
-            self.missions.robots[field][rows] *= growth
+            self.missions.robots[field][rows] *= np.where(self._drills[rows], math.inf, growth)

@@ -11,9 +11,10 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from qventure.envs.interface import Actions, EnvBatch, Seeds, Step
+from qventure.envs.interface import Actions, EnvBatch, Step
 from qventure.envs.spaces import Observations, Spaces
 from qventure.errors import QventureError
+from qventure.seeding import Seeds
 
 _SECONDS_TO_CLOSE = 5
 
@@ -47,8 +48,7 @@ class WorkerPool:
                 pipe.send(share)
 
     def receive(self) -> Step:
-        observations, successors, *arrays, _no_practice = zip(*self._collect(), strict=True)
-        return Step(_join(observations), _join(successors), *map(np.concatenate, arrays))
+        return Step(*map(_join_field, zip(*self._collect(), strict=True)))
 
     def close(self) -> None:
         for pipe in self._pipes:
@@ -76,6 +76,12 @@ class WorkerPool:
 def _join(shares: Sequence[Observations]) -> Observations:
     parts, masks = zip(*shares, strict=True)
     return Observations(tuple(map(np.concatenate, zip(*parts, strict=True))), np.concatenate(masks))
+
+
+def _join_field(shares: Sequence[Any]) -> Any:
+    if shares[0] is None:
+        return None
+    return _join(shares) if isinstance(shares[0], Observations) else np.concatenate(shares)
 
 
 def _serve(open_batch: bytes, seeds: Seeds, pipe: Connection) -> None:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from qventure.envs.interface import Actions, Kind, Picture, Seeds, Step
+from qventure.envs.interface import Actions, Kind, Picture, Step
 from qventure.envs.spaces import Observations, Part, Spaces
 from qventure.errors import QventureError
+from qventure.seeding import Seeds
 from qventure.world.choices import (
     ACTION_NAMES,
     ACTIONS,
@@ -24,7 +25,7 @@ from qventure.world.choices import (
 )
 from qventure.world.missions import Missions, following_seeds
 from qventure.world.routes import Recorder
-from qventure.world.scenario import Scenario
+from qventure.world.site import Site
 from qventure.world.state import NOWHERE, Ending
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 SPACES = Spaces(
     (
         Part("numbers", (len(ROBOT_MEASUREMENTS),), path=("robot",)),
-        Part("candidates", (TILE_ACTIONS, len(TILE_MEASUREMENTS)), path=("tiles",)),
+        Part("candidates", (TILE_ACTIONS, TILE_MEASUREMENTS), path=("tiles",)),
         Part("options", (CHARGER_ACTIONS, len(CHARGER_MEASUREMENTS)), path=("chargers",)),
         Part("standing", (2,), path=("standing",)),
     ),
@@ -47,7 +48,7 @@ LEAST_FOR_A_THREAD = 64
 
 @dataclass(frozen=True)
 class WorldTask:
-    scenario: Scenario
+    site: Site
 
     @property
     def kind(self) -> Kind:
@@ -55,11 +56,11 @@ class WorldTask:
 
     @property
     def name(self) -> str:
-        return self.scenario.terrain
+        return self.site.scenario.terrain
 
     @property
     def protocol(self) -> str:
-        return f"{self.scenario}: payoff of whole missions"
+        return f"{self.site.scenario}: payoff of whole missions"
 
     def spaces_for(self, frame_size: int) -> Spaces:
         return SPACES
@@ -67,10 +68,10 @@ class WorldTask:
     def open(
         self, seeds: Seeds, *, frame_size: int, threads: int, workers: int = 0
     ) -> "WorldBatch":
-        return WorldBatch(self.scenario, seeds, threads=threads)
+        return WorldBatch(self.site, seeds, threads=threads)
 
     def film(self, seed: int, *, frame_size: int) -> "FilmedMission":
-        return FilmedMission(self.scenario, seed)
+        return FilmedMission(self.site, seed)
 
 
 def as_observations(choices: Choices) -> Observations:
@@ -82,10 +83,8 @@ class WorldBatch:
 
     spaces = SPACES
 
-    def __init__(
-        self, scenario: Scenario, seeds: Seeds, *, trails: bool = False, threads: int = 1
-    ) -> None:
-        self.missions = Missions(scenario, seeds, trails=trails)
+    def __init__(self, site: Site, seeds: Seeds, *, trails: bool = False, threads: int = 1) -> None:
+        self.missions = Missions(site, seeds, trails=trails)
         self._rows = np.arange(len(seeds))
         self._actions = np.zeros(len(seeds), np.int64)
         self._targets = np.zeros((len(seeds), ACTIONS), np.int64)
@@ -118,15 +117,21 @@ class WorldBatch:
 
     def restart(self, rows: NDArray[np.int64], seeds: Seeds) -> Observations:
         self._begin(rows, seeds)
-        self._paid[rows] = 0
         return self._observe(rows)
 
     def advance(self) -> Step:
-        """A step without restarts. An action without a target stands for the nearest tile."""
+        """A step without restarts."""
+        return self._outcome(self._drive())
+
+    def _drive(self) -> NDArray[np.float64]:
+        """Give the rewards. An action without a target stands for the nearest tile."""
         targets = self._targets[self._rows, self._actions]
         self.missions.drive(np.where(targets == NOWHERE, self._targets[:, 0], targets))
         payoffs = self.missions.robots["payoff"].copy()
         rewards, self._paid = payoffs - self._paid, payoffs
+        return np.asarray(rewards)
+
+    def _outcome(self, rewards: NDArray[np.float64]) -> Step:
         observations = self._observe(self._rows)
         # Being stuck is a rule of the world and not a time limit, so it ends the return too.
         ended = self.missions.robots["ending"] != Ending.RUNNING
@@ -138,6 +143,7 @@ class WorldBatch:
 
     def _begin(self, rows: NDArray[np.int64], seeds: Seeds) -> None:
         self.missions.begin(rows, seeds)
+        self._paid[rows] = 0
 
     def _observe(self, rows: NDArray[np.int64]) -> Observations:
         choices = list_choices(self.missions.known, rows, self.missions.scenario.reference)
@@ -168,8 +174,8 @@ class Camera:
 class FilmedMission(WorldBatch):
     frames_per_second: float = DECISIONS_A_SECOND
 
-    def __init__(self, scenario: Scenario, seed: int) -> None:
-        super().__init__(scenario, np.array([seed]), trails=True)
+    def __init__(self, site: Site, seed: int) -> None:
+        super().__init__(site, np.array([seed]), trails=True)
         self.action_names = ACTION_NAMES
         self._camera = Camera(self.missions)
         self.pictures: list[Picture] = []

@@ -13,13 +13,15 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from qventure.cores import usable_cores
-from qventure.envs.interface import Seeds, Step
+from qventure.envs.interface import Step
 from qventure.envs.spaces import Observations
 from qventure.envs.world import DECISIONS_A_SECOND, LEAST_FOR_A_THREAD, SPACES, Camera, WorldBatch
 from qventure.errors import QventureError, require_at_least
+from qventure.seeding import Seeds
 from qventure.world.choices import ACTIONS, LARGEST_MEASUREMENT
-from qventure.world.missions import following_seeds
-from qventure.world.scenario import Scenario, WorldLike, find_scenario
+from qventure.world.missions import coverages, following_seeds
+from qventure.world.scenario import WorldLike, find_scenario
+from qventure.world.site import Site
 
 Observation = dict[str, NDArray[np.float32]]
 Info = dict[str, Any]
@@ -58,7 +60,9 @@ class WorldEnv(gymnasium.Env[Observation, np.int64]):
     ) -> None:
         self.scenario, self.render_mode = find_scenario(world, settings), _checked_mode(render_mode)
         self.observation_space, self.action_space = _observation_space(), Discrete(ACTIONS)
-        self._batch = WorldBatch(self.scenario, np.zeros(1, np.int64), trails=bool(render_mode))
+        self._batch = WorldBatch(
+            Site(self.scenario), np.zeros(1, np.int64), trails=bool(render_mode)
+        )
         self._camera: Camera | None = None
         self._masks = np.ones(ACTIONS, np.bool_)
 
@@ -95,8 +99,8 @@ def _infos(observations: Observations, batch: WorldBatch) -> Info:
     robots = batch.missions.robots
     return {
         "action_mask": observations.masks.astype(np.int8),
-        "coverage": 1 - robots["uncovered"] / robots["reachable"],
-        "battery": robots["battery"].copy(),
+        "coverage": coverages(robots),
+        "battery": robots["battery"] * batch.missions.site.tile_size,
     }
 
 
@@ -115,7 +119,7 @@ class WorldVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
     ) -> None:
         require_at_least(1, num_envs=num_envs, threads=threads)
         self.scenario, self.render_mode = find_scenario(world, settings), _checked_mode(render_mode)
-        self.num_envs = num_envs
+        self.num_envs, self._site = num_envs, Site(self.scenario)
         self.single_observation_space = _observation_space()
         self.single_action_space = Discrete(ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -137,7 +141,7 @@ class WorldVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
                 raise QventureError(f"Give one seed, or {self.num_envs}.")
             super().reset(seed=int(seeds[0]))
         filmed = bool(self.render_mode)
-        self._shards = [_Shard(self.scenario, seeds[rows], filmed) for rows in self._rows]
+        self._shards = [_Shard(self._site, seeds[rows], filmed) for rows in self._rows]
         observations, infos = zip(*(shard.first() for shard in self._shards), strict=True)
         return _joined(observations), self._marked(_joined(infos))
 
@@ -177,8 +181,8 @@ class WorldVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
 class _Shard(WorldBatch):
     """The missions of one thread."""
 
-    def __init__(self, scenario: Scenario, seeds: Seeds, filmed: bool) -> None:
-        super().__init__(scenario, seeds, trails=filmed)
+    def __init__(self, site: Site, seeds: Seeds, filmed: bool) -> None:
+        super().__init__(site, seeds, trails=filmed)
         self.cameras = [Camera(self.missions, row) for row in range(len(seeds)) if filmed]
         self._ended = np.zeros(0, np.int64)
 
@@ -187,11 +191,9 @@ class _Shard(WorldBatch):
         return _named(observations), _infos(observations, self)
 
     def step(self) -> tuple[Step, Info]:
-        step, ended = self.advance(), self._ended
-        if len(ended):
-            first = self.restart(ended, following_seeds(self.missions.seeds[ended]))
-            step = step._replace(observations=step.observations.with_rows(ended, first))
-            step.terminated[ended] = False
+        rewards, ended = self._drive(), self._ended
+        self._begin(ended, following_seeds(self.missions.seeds[ended]))
+        step = self._outcome(rewards)
         for row, camera in enumerate(self.cameras):
             self.cameras[row] = Camera(self.missions, row) if row in ended else camera
             self.cameras[row].follow()

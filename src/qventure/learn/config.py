@@ -146,10 +146,12 @@ class Config(BaseModel):
     longest_hold: Count = Field(1, le=10_000)
     """During exploration_steps, and until an episode's rewards vary, a random action is held for
     up to this many steps."""
+    explore_by_rank: bool = False
+    """A random action is most often the second best, then the third, and so on. That tests close
+    calls, where most actions are plainly bad."""
 
     practice_fraction: Fraction = 0.0
-    """First part of a run in a world, in which an agent that seldom completes a mission practises
-    with a larger battery."""
+    """First part of a run in a world, in which most missions are easier ones for practice."""
 
     finalists: Count = Field(1, le=100)
     """Snapshots from the run's last quarter that play off. Training hands over the winner."""

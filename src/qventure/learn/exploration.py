@@ -9,6 +9,8 @@ from qventure.envs.interface import Actions
 from qventure.envs.spaces import Masks, Observations
 from qventure.learn.config import Config
 
+Values = NDArray[np.float32]
+
 _ZETA_EXPONENT = 2  # as in Dabney et al., "Temporally-extended epsilon-greedy exploration"
 
 
@@ -35,21 +37,31 @@ class Explorer:
         self._highest_rewards = np.full(config.envs, -np.inf)
 
     def act(
-        self, observations: Observations, steps: int, policy: Callable[[Observations], Actions]
+        self, observations: Observations, steps: int, values_of: Callable[[Observations], Values]
     ) -> Actions:
         config, rng, masks = self._config, self._rng, observations.masks
         held = (self._steps_to_hold > 0) & masks[self._rows, self._last_actions]
         # The allowed action with the highest random key is a uniform choice among them.
         actions = np.where(held, self._last_actions, (rng.random(masks.shape) + masks).argmax(1))
         greedy = (rng.random(len(actions)) >= epsilon_at(steps, config)) & ~held
-        if greedy.any():
-            actions[greedy] = policy(observations)[greedy]
+        by_rank = config.explore_by_rank and steps >= config.warmup_steps
+        if greedy.any() or by_rank:
+            values = values_of(observations)
+            actions[greedy] = values.argmax(1)[greedy]
+            if by_rank:
+                drawn = ~(held | greedy)
+                actions[drawn] = self._runners_up(values[drawn], masks[drawn])
         self._steps_to_hold = np.where(held, self._steps_to_hold - 1, 0)
         if config.longest_hold > 1 and steps < config.exploration_steps:
             lengths = rng.zipf(_ZETA_EXPONENT, len(actions)).clip(max=config.longest_hold)
             self._steps_to_hold += (lengths - 1) * ~(held | greedy)
         self._last_actions = actions
         return actions
+
+    def _runners_up(self, values: Values, masks: Masks) -> Actions:
+        """The action that is n places behind the best, with a chance that falls as 1 / n**2."""
+        places = self._rng.zipf(_ZETA_EXPONENT, len(values)).clip(max=masks.sum(1) - 1)
+        return np.take_along_axis(np.argsort(-values, axis=1), places[:, None], 1)[:, 0]
 
     def observe(self, rewards: NDArray[np.float64], finished: Masks) -> None:
         lowest = np.minimum(self._lowest_rewards, rewards, out=self._lowest_rewards)

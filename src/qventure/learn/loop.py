@@ -7,9 +7,9 @@ import numpy as np
 
 from qventure.envs.interface import EnvBatch
 from qventure.envs.scores import Episode, Scorekeeper
-from qventure.envs.spaces import Spaces
+from qventure.envs.spaces import Observations, Spaces
 from qventure.learn.config import Config
-from qventure.learn.exploration import Explorer, epsilon_at
+from qventure.learn.exploration import Explorer, Values, epsilon_at
 from qventure.learn.learner import Learner
 from qventure.learn.replay import Replay
 from qventure.runs.checkpoint import State
@@ -59,7 +59,7 @@ class Training:
         while self.steps < config.steps:
             epsilon = epsilon_at(self.steps, config)
             learning_rate = learning_rate_at(self.steps, config)
-            actions = explorer.act(observations, self.steps, self.learner.policy.greedy_actions)
+            actions = explorer.act(observations, self.steps, self._values_of)
 
             # The emulator's threads work while this one learns. Neither sees the other's result
             # until both are done, so timing cannot change a run.
@@ -86,6 +86,9 @@ class Training:
         )
         self.learner.restore(states["learner"])
         self.replay.restore(states["replay"])
+
+    def _values_of(self, observations: Observations) -> Values:
+        return self.learner.policy.q_values(observations).cpu().numpy()
 
     def _update(self, learning_rate: float) -> None:
         config, learner, replay = self.config, self.learner, self.replay

@@ -42,7 +42,7 @@ class CandidateScorer(Scorer):
     rows go with good states, and not which are good choices. A row of zeros is no candidate.
     """
 
-    _UNITS, _SCALE = 32, 0.03
+    _UNITS, _SCALE = 64, 0.1
 
     def __init__(self, part: Part, hidden_units: int, atoms: int, logits: bool) -> None:
         super().__init__()

@@ -8,42 +8,43 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import minimum_filter
 
 from qventure.errors import QventureError
 from qventure.risk import Attitude
+from qventure.seeding import Seeds
 from qventure.world.choices import ACTIONS, Choices, list_choices
-from qventure.world.missions import Seeds, Targets
+from qventure.world.missions import Targets, running_rows
 from qventure.world.planning.planner import Planner
-from qventure.world.scenario import Scenario
-from qventure.world.state import NOWHERE, Ending, Mission
+from qventure.world.site import Site
+from qventure.world.state import NOWHERE, Mission
 from qventure.world.thesis import MARGINS, choose_greedily
 
 Driver = Callable[[Mission], Targets]
 """Gives each mission of a batch its next target."""
-DriverFactory = Callable[[Scenario, Seeds], Driver]
+DriverFactory = Callable[[Site, Seeds], Driver]
 """Makes the driver of a new batch."""
 
 
 def planner(attitude: Attitude) -> DriverFactory:
-    return lambda scenario, seeds: Planner(attitude, scenario, len(seeds))
+    return lambda site, seeds: Planner(attitude, site, len(seeds))
 
 
 def chooser(choose: Callable[[Choices], NDArray[np.int64]]) -> DriverFactory:
     """An agent that picks among the environment's actions."""
-
-    def make(scenario: Scenario, seeds: Seeds) -> Driver:
-        def drive(batch: Mission) -> Targets:
-            rows, targets = _running(batch), np.zeros(len(seeds), np.int64)
-            choices = list_choices(batch, rows, scenario.reference)
-            targets[rows] = choices.targets[np.arange(len(rows)), choose(choices)]
-            return targets
-
-        return drive
-
-    return make
+    return lambda site, seeds: partial(_drive_by_actions, site, lambda choices, _: choose(choices))
 
 
-def _thesis_agent(margin: float, scenario: Scenario, seeds: Seeds) -> Driver:
+def _drive_by_actions(
+    site: Site, choose: Callable[[Choices, NDArray[np.int64]], NDArray[np.int64]], batch: Mission
+) -> Targets:
+    rows, targets = running_rows(batch), np.zeros(len(batch.robot), np.int64)
+    choices = list_choices(batch, rows, site.scenario.reference)
+    targets[rows] = choices.targets[np.arange(len(rows)), choose(choices, rows)]
+    return targets
+
+
+def _thesis_agent(margin: float, site: Site, seeds: Seeds) -> Driver:
     targets = np.zeros(len(seeds), np.int64)
 
     def drive(batch: Mission) -> Targets:
@@ -53,17 +54,14 @@ def _thesis_agent(margin: float, scenario: Scenario, seeds: Seeds) -> Driver:
     return drive
 
 
-def _random_agent(scenario: Scenario, seeds: Seeds) -> Driver:
+def _random_agent(site: Site, seeds: Seeds) -> Driver:
     rngs = [np.random.default_rng(seed) for seed in seeds]
 
-    def drive(batch: Mission) -> Targets:
-        rows, targets = _running(batch), np.zeros(len(seeds), np.int64)
-        offered = list_choices(batch, rows, scenario.reference).targets
-        keys = np.array([rngs[row].random(ACTIONS) for row in rows]) + (offered != NOWHERE)
-        targets[rows] = offered[np.arange(len(rows)), keys.argmax(1)]
-        return targets
+    def choose(choices: Choices, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        keys = np.array([rngs[row].random(ACTIONS) for row in rows]) + (choices.targets != NOWHERE)
+        return np.asarray(keys.argmax(1))
 
-    return drive
+    return partial(_drive_by_actions, site, choose)
 
 
 SIMPLE_AGENTS: Mapping[str, DriverFactory] = {
@@ -87,19 +85,35 @@ class Charger:
 
 
 class Situation:
-    """What a user's own agent sees at a decision. Maps are read-only, and indexed [y, x]."""
+    """What a user's own agent sees at a decision, with lengths and energies in tiles.
 
-    def __init__(self, scenario: Scenario, batch: Mission, row: int) -> None:
-        self._scenario, self._batch, self._row = scenario, batch, row
-        robot, tiles = batch.robot[row], batch.tiles[row].reshape(scenario.height, scenario.width)
+    Maps are read-only, and indexed [y, x].
+    """
+
+    def __init__(self, site: Site, batch: Mission) -> None:
+        self._site, self._batch, self.tile_size = site, batch, site.tile_size
+        robot, tiles = batch.robot[0], batch.tiles[0].reshape(site.height, site.width)
         tiles.flags.writeable = False
         self.position = float(robot["x"]), float(robot["y"])
         self.battery, self.decisions = float(robot["battery"]), int(robot["decisions"])
         self.heights, self.walls, self.uncovered = tiles["z"], tiles["wall"], tiles["uncovered"]
+        self.seen, self._tiles = tiles["seen"], tiles
+
+    @property
+    def worth(self) -> NDArray[np.float32]:
+        """Of each seen tile's uncovered ground."""
+        return np.asarray(
+            self._tiles["worth"] * np.bitwise_count(self._tiles["unswept"]) * self.seen
+        )
+
+    @property
+    def frontier(self) -> NDArray[np.bool_]:
+        """The reachable tiles that have an unseen neighbour."""
+        return np.asarray(self._tiles["reachable"] & ~minimum_filter(self.seen, 3, mode="nearest"))
 
     @cached_property
     def chargers(self) -> list[Charger]:
-        fields = self._batch.beliefs[self._row][["x", "y", "last_x", "last_y", "readings", "used"]]
+        fields = self._batch.beliefs[0][["x", "y", "last_x", "last_y", "readings", "used"]]
         return [
             Charger(number, (x, y), (last_x, last_y), readings, used)
             for number, (x, y, last_x, last_y, readings, used) in enumerate(fields.tolist())
@@ -118,16 +132,16 @@ class Situation:
 
     @cached_property
     def _choices(self) -> Choices:
-        return list_choices(self._batch, np.array([self._row]), self._scenario.reference)
+        return list_choices(self._batch, np.array([0]), self._site.scenario.reference)
 
     def _target(self, answer: Any) -> int:
-        scenario = self._scenario
+        site = self._site
         if isinstance(answer, Charger):
             if not any(each.number == answer.number and not each.used for each in self.chargers):
                 raise QventureError(
                     f"The agent chose charger {answer.number}, which is used or unseen."
                 )
-            return scenario.tiles + answer.number
+            return site.tiles + answer.number
         whole = np.asarray(answer, dtype=object)
         if whole.shape not in ((), (2,)) or not all(isinstance(n, Integral) for n in whole.flat):
             raise QventureError(
@@ -142,24 +156,20 @@ class Situation:
                 )
             return int(self._choices.targets[0, answer])
         x, y = answer
-        if not (0 <= x < scenario.width and 0 <= y < scenario.height and self.uncovered[y, x]):
+        if not (0 <= x < site.width and 0 <= y < site.height and self.uncovered[y, x]):
             raise QventureError(f"The agent chose ({x}, {y}), which is not an uncovered tile.")
-        return int(y * scenario.width + x)
+        return int(y * site.width + x)
 
 
 OwnAgent = Callable[[Situation], Any]
 
 
 def own_agent(agent: OwnAgent) -> DriverFactory:
-    def make(scenario: Scenario, seeds: Seeds) -> Driver:
+    def make(site: Site, seeds: Seeds) -> Driver:
         def drive(batch: Mission) -> Targets:
-            situation = Situation(scenario, batch, 0)
+            situation = Situation(site, batch)
             return np.array([situation._target(agent(situation))])
 
         return drive
 
     return make
-
-
-def _running(batch: Mission) -> NDArray[np.int64]:
-    return np.flatnonzero(batch.robot["ending"] == Ending.RUNNING)

@@ -11,16 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qventure.world.beliefs import believed_place, is_known, map_detours, spread_of, trip_energy
-from qventure.world.ground import (
-    SIDES,
-    centre,
-    energy_lost,
-    height_at,
-    length,
-    neighbour,
-    span,
-    tile_at,
-)
+from qventure.world.candidates import CANDIDATE, measure_candidates
+from qventure.world.coverage import middle_of_uncovered
+from qventure.world.ground import height_at, length
 from qventure.world.routing import begin_search, next_uncovered
 from qventure.world.state import (
     NOWHERE,
@@ -38,8 +31,10 @@ ACTION_NAMES = [f"tile {rank + 1}" for rank in range(TILE_ACTIONS)] + [
     f"charger {rank + 1}" for rank in range(CHARGER_ACTIONS)
 ]
 LARGEST_MEASUREMENT = 10.0
+_LARGEST_BATTERY = 300.0  # a larger one reads the same
 
 ROBOT_MEASUREMENTS = (
+    "unlimited",
     "battery",
     "low_battery",
     "charge",
@@ -60,32 +55,18 @@ ROBOT_MEASUREMENTS = (
     "steepness",
     "trip",
     "slack",
+    "safety",
     "second_trip",
     "middle_to_charger",
     "charger_spread",
 )
-TILE_MEASUREMENTS = (
-    "distance",
-    "short_distance",
-    "climb",
-    "lost",
-    "on_the_way",
-    "onward",
-    "outwards",
-    "from_charger",
-    "unsensed_beyond",
-    "open_sides",
-    "open_corners",
-    "open_nearby",
-    "new_loners",
-    "to_edge",
-)
-CHARGER_MEASUREMENTS = ("trip", "short_trip", "slack", "spread", "to_middle", "climb")
+TILE_MEASUREMENTS = CANDIDATE.itemsize // np.float32().itemsize
+CHARGER_MEASUREMENTS = ("trip", "short_trip", "slack", "safety", "spread", "to_middle", "climb")
 
-_RECORDS = [
+_ROBOT, _CHARGER = (
     np.dtype([(name, np.float32) for name in names])
-    for names in (ROBOT_MEASUREMENTS, TILE_MEASUREMENTS, CHARGER_MEASUREMENTS)
-]
+    for names in (ROBOT_MEASUREMENTS, CHARGER_MEASUREMENTS)
+)
 
 
 class Choices(NamedTuple):
@@ -114,14 +95,13 @@ def list_choices(batch: Mission, rows: NDArray[np.int64], reference: float) -> C
     choices = Choices(
         np.full((len(rows), ACTIONS), NOWHERE),
         np.zeros((len(rows), len(ROBOT_MEASUREMENTS)), np.float32),
-        np.zeros((len(rows), TILE_ACTIONS, len(TILE_MEASUREMENTS)), np.float32),
+        np.zeros((len(rows), TILE_ACTIONS, TILE_MEASUREMENTS), np.float32),
         np.zeros((len(rows), CHARGER_ACTIONS, len(CHARGER_MEASUREMENTS)), np.float32),
         np.full((len(rows), 2), reference, np.float32),
     )
     choices.standing[:, 0] = batch.robot["payoff"][rows]
-    named = (
-        array.view(record)[..., 0] for array, record in zip(choices[1:4], _RECORDS, strict=True)
-    )
+    records = zip(choices[1:4], (_ROBOT, CANDIDATE, _CHARGER), strict=True)
+    named = (array.view(record)[..., 0] for array, record in records)
     _list_all(batch, rows, choices.targets, *named)
     for measurements in choices[1:4]:
         measurements.clip(-LARGEST_MEASUREMENT, LARGEST_MEASUREMENT, out=measurements)
@@ -141,15 +121,9 @@ def _list_all(
         mission = mission_at(batch, rows[index])
         if mission.robot.uncovered:
             _list_chargers(mission, targets[index], chargers[index])
-            _list_tiles(mission, targets[index], tiles[index])
+            slack = mission.robot.battery - 10 * chargers[index, 0].trip
+            _list_tiles(mission, targets[index], slack, tiles[index])
             _measure_robot(mission, tiles[index], chargers[index], robots[index])
-
-
-@compiled
-def _middle(mission: Mission) -> tuple[float, float]:
-    """The mean place of the uncovered tiles."""
-    robot = mission.robot
-    return robot.sum_x / robot.uncovered, robot.sum_y / robot.uncovered
 
 
 @compiled
@@ -168,85 +142,25 @@ def _list_chargers(mission: Mission, targets: NDArray[np.int64], actions: Record
             return
         targets[TILE_ACTIONS + slot], action = len(mission.tiles) + charger, actions[slot]
         x, y = believed_place(mission, mission.beliefs[charger])
-        middle_x, middle_y = _middle(mission)
+        middle_x, middle_y = middle_of_uncovered(mission)
         action.trip, action.short_trip = trip / 10, min(trip, 2.0)
         action.slack = math.tanh((robot.battery - trip) / 15) * 2
         action.spread = spread_of(mission, mission.beliefs[charger])
+        action.safety = 2 * math.tanh((robot.battery - trip) / (4 + 0.4 * trip + 2 * action.spread))
         action.to_middle = length(x - middle_x, y - middle_y) / 10
         action.climb = mission.rules.climb_cost * (height_at(mission, x, y) - robot.z) / 5
 
 
 @compiled
-def _list_tiles(mission: Mission, targets: NDArray[np.int64], actions: Records) -> None:
+def _list_tiles(
+    mission: Mission, targets: NDArray[np.int64], slack: float, actions: Records
+) -> None:
     count = min(TILE_ACTIONS, mission.robot.uncovered)
     begin_search(mission, mission.robot.x, mission.robot.y, NOWHERE)
     for slot in range(count):
         targets[slot] = next_uncovered(mission)
-    for slot in range(count):
-        _measure_way(mission, targets, count, slot, actions[slot])
-        _measure_surroundings(mission, targets[slot], actions[slot])
-
-
-@compiled
-def _measure_way(
-    mission: Mission, targets: NDArray[np.int64], count: int, slot: int, action: Record
-) -> None:
-    robot, rules, tile = mission.robot, mission.rules, targets[slot]
-    x, y = centre(mission, tile)
-    distance, climb = mission.nodes[tile].distance, mission.tiles[tile].z - robot.z
-    way = max(distance - rules.cover_radius, 0.0)
-    action.distance, action.short_distance = way / 10, min(way, 2.0)
-    action.climb = rules.climb_cost * climb / distance
-    action.lost = energy_lost(mission, distance, climb) * way / distance
-
-    straight = length(x - robot.x, y - robot.y)
-    heading_x, heading_y = (x - robot.x) / straight, (y - robot.y) / straight
-    onward = 3.0
-    for other in range(count):
-        other_x, other_y = centre(mission, targets[other])
-        other_x, other_y = other_x - robot.x, other_y - robot.y
-        along = min(max(other_x * heading_x + other_y * heading_y, 0.0), way + rules.stride / 2)
-        miss = length(other_x - along * heading_x, other_y - along * heading_y) - rules.cover_radius
-        if other != slot:
-            action.on_the_way += min(max(0.5 - 2.5 * miss, 0.0), 1.0)
-            onward = min(onward, length(other_x - way * heading_x, other_y - way * heading_y))
-    action.onward = onward - 1
-
-    middle_x, middle_y = _middle(mission)
-    action.outwards = length(x - middle_x, y - middle_y) - length(
-        robot.x - middle_x, robot.y - middle_y
-    )
-    action.outwards /= max(straight, 1.0)
-    if targets[TILE_ACTIONS] != NOWHERE:
-        belief = mission.beliefs[targets[TILE_ACTIONS] - len(mission.tiles)]
-        further = length(x - belief.x, y - belief.y) - length(
-            robot.x - belief.x, robot.y - belief.y
-        )
-        action.from_charger = further / max(straight, 1.0)
-    for turn_x, turn_y in ((1.0, 0.0), (0.7, 0.7), (0.7, -0.7)):
-        probe_x = x + rules.sensing_range * (heading_x * turn_x - heading_y * turn_y)
-        probe_y = y + rules.sensing_range * (heading_x * turn_y + heading_y * turn_x)
-        if 0 <= probe_x < rules.width and 0 <= probe_y < rules.height:
-            action.unsensed_beyond += mission.tiles[tile_at(mission, probe_x, probe_y)].unsensed / 3
-
-
-@compiled
-def _measure_surroundings(mission: Mission, tile: int, action: Record) -> None:
-    rules, tiles = mission.rules, mission.tiles
-    action.open_sides = tiles[tile].open_sides / 2 - 1
-    for move in range(2 * SIDES):
-        other = neighbour(mission, tile, move)
-        if other != NOWHERE and tiles[other].uncovered:
-            action.open_corners += (move >= SIDES) / 2
-            action.new_loners += move < SIDES and tiles[other].open_sides == 1
-    x, y = centre(mission, tile)
-    nearby = 0
-    first, stop = span(x, 2.0, rules.width)
-    for row in range(*span(y, 2.0, rules.height)):
-        for column in range(first, stop):
-            nearby += tiles[row * rules.width + column].uncovered
-    action.open_nearby = nearby / 8 - 1
-    action.to_edge = min(x, y, rules.width - x, rules.height - y, 6.0) / 3 - 1
+    charger = max(targets[TILE_ACTIONS] - len(mission.tiles), NOWHERE)
+    measure_candidates(mission, targets[:count], charger, slack, actions)
 
 
 @compiled
@@ -255,27 +169,34 @@ def _measure_robot(mission: Mission, tiles: Records, chargers: Records, out: Rec
     known = unseen = 0
     for belief in mission.beliefs:
         known, unseen = known + is_known(belief), unseen + (belief.readings == 0)
-    capacity, battery = min(robot.capacity, 1e6), min(robot.battery, 1e6)
-    out.battery, out.low_battery = battery / 50 - 1, math.exp(-battery / 10) * 2
-    out.charge = battery / capacity
     out.uncovered_share = 2 * robot.uncovered / robot.reachable - 1
     out.few_uncovered = math.exp(-robot.uncovered / 20) * 2
     stored_in_height = rules.climb_cost * (robot.z - rules.relief / 2)
     out.height, out.steepness = stored_in_height / 5, robot.steepness / 25
-    surplus = battery + stored_in_height - robot.uncovered
-    out.surplus, out.near_surplus = surplus / 100, math.tanh(surplus / 15)
-    out.total_surplus = (surplus + capacity * (known + unseen)) / 50
+    out.unlimited = 2 * (robot.capacity == math.inf)
+    if not out.unlimited:
+        battery = min(robot.battery, _LARGEST_BATTERY)
+        out.battery, out.low_battery = battery / 50 - 1, math.exp(-battery / 10) * 2
+        out.charge, surplus = (
+            robot.battery / robot.capacity,
+            battery + stored_in_height - robot.uncovered,
+        )
+        out.surplus, out.near_surplus = surplus / 100, math.tanh(surplus / 15)
+        out.total_surplus = (
+            surplus + min(robot.capacity, _LARGEST_BATTERY) * (known + unseen)
+        ) / 50
     out.known_chargers, out.unseen_chargers = known - 1, unseen - 1
-    out.unsensed_share = 2 * robot.unsensed / robot.reachable
+    out.unsensed_share = 2 * robot.unsensed / robot.reachable * (unseen > 0)
     out.border, out.loners = robot.border / 40 - 2, robot.loners / 4
 
-    middle_x, middle_y = _middle(mission)
+    middle_x, middle_y = middle_of_uncovered(mission)
     variance = robot.sum_squares / robot.uncovered - middle_x**2 - middle_y**2
     # A solid disc of these tiles would score 0.
     out.scatter = (math.sqrt(max(variance, 0.0)) - math.sqrt(robot.uncovered / (2 * math.pi))) / 2
     out.to_middle = length(robot.x - middle_x, robot.y - middle_y) / 5 - 1
     out.to_nearest_tile = tiles[0].distance * 3
     out.trip, out.second_trip = chargers[0].trip, chargers[1].trip
-    out.slack, out.charger_spread = chargers[0].slack, chargers[0].spread
+    out.slack, out.safety = chargers[0].slack, chargers[0].safety
+    out.charger_spread = chargers[0].spread
     for slot in range(min(known, CHARGER_ACTIONS)):
         out.middle_to_charger += chargers[slot].to_middle / min(known, CHARGER_ACTIONS)

@@ -7,18 +7,20 @@ from threading import Event
 
 import numpy as np
 
+from qventure.seeding import Seeds
 from qventure.world.agents import DriverFactory
-from qventure.world.missions import Missions, Seeds
+from qventure.world.missions import Missions, running_rows
 from qventure.world.results import results_of
 from qventure.world.routes import Recorder
-from qventure.world.scenario import Scenario
+from qventure.world.site import Site
 from qventure.world.state import Records
 
-_MOST_MISSIONS_AT_ONCE, _MOST_TILES_AT_ONCE = 125, 200_000
+_MOST_MISSIONS_AT_ONCE, _MOST_TILES_AT_ONCE = 125, 2_000_000
+_MOST_TILES_IN_MEMORY = 20_000_000
 
 
 def run_missions(
-    scenario: Scenario,
+    site: Site,
     make_driver: DriverFactory,
     seeds: Seeds,
     threads: int | None,
@@ -28,15 +30,17 @@ def run_missions(
 
     Without threads, the missions run one at a time in the caller's own.
     """
-    size = max(min(_MOST_MISSIONS_AT_ONCE, _MOST_TILES_AT_ONCE // scenario.tiles), 1)
+    size = max(min(_MOST_MISSIONS_AT_ONCE, _MOST_TILES_AT_ONCE // site.tiles), 1)
     count = math.ceil(len(seeds) / size / threads) * threads if threads else len(seeds)
+    if threads:
+        threads = min(threads, max(_MOST_TILES_IN_MEMORY // site.tiles, 1))
     batches = np.array_split(seeds, min(count, len(seeds)))
     abandoned = Event()
 
     def run(batch: Seeds) -> Records:
         follower = recorder if batch is batches[0] else None
-        missions = Missions(scenario, batch, trails=follower is not None)
-        driver, running = make_driver(scenario, batch), int(missions.running.sum())
+        missions = Missions(site, batch, trails=follower is not None)
+        driver, running = make_driver(site, batch), len(running_rows(missions.known))
         while not abandoned.is_set():
             if follower:
                 follower.record(missions)

@@ -1,6 +1,7 @@
 """Draws a mission: the terrain with the route on it, and the battery over time."""
 
 import math
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,26 +10,25 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import LightSource, LinearSegmentedColormap, Normalize, to_rgba
+from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
-from scipy.ndimage import zoom
 
+from qventure.maps.drawing import INK, WALL, Backdrop, tinted
+from qventure.world.coverage import POINTS
+from qventure.world.missions import coverages
 from qventure.world.routes import Route
 from qventure.world.state import Ending
 
-_GROUND = LinearSegmentedColormap.from_list("ground", ["#a3b5ab", "#d9d9c4", "#fdfaf0"])
 _BATTERY = LinearSegmentedColormap.from_list(
     "battery", ["#d7191c", "#f08c1a", "#2a9d8f", "#1b3a8a"]
 )
-_WALL, _MISSED, _CHARGER, _INK = "#33363b", "#e0218a", "#ffd21f", "#111111"
-_SHADED_PIXELS = 400
+_MISSED, _CHARGER, _UNSEEN = "#e0218a", "#ffd21f", "#c9ced6"
 _MARKS: dict[str, dict[str, Any]] = {
     "Start": {"marker": "o", "markerfacecolor": "white", "markersize": 7},
-    "Robot": {"marker": "o", "markerfacecolor": _INK, "markersize": 7},
+    "Robot": {"marker": "o", "markerfacecolor": INK, "markersize": 7},
     "Charger, used": {"marker": "s", "markerfacecolor": _CHARGER, "markersize": 8},
     "Charger, unused": {"marker": "s", "markerfacecolor": "white", "markersize": 8},
     "First reading": {"marker": "x", "markersize": 6},
@@ -40,38 +40,39 @@ class Painter:
     """Sets a figure up for a mission, then shows any moment of it."""
 
     def __init__(self, route: Route, title: str = "", dpi: int = 100) -> None:
-        scenario = route.scenario
-        self._title, self._tiles = title, route.tiles
+        site, self._title = route.site, title
         self._figure = Figure(figsize=(7.2, 7.4), dpi=dpi)
         self._canvas = FigureCanvasAgg(self._figure)
         self._map = self._figure.add_axes((0.09, 0.27, 0.68, 0.66))
         self._chart = self._figure.add_axes((0.09, 0.07, 0.68, 0.13))
         self._heading = self._figure.text(0.09, 0.955, "", fontsize=11, parse_math=False)
-        self._extent = (0, scenario.width, 0, scenario.height)
-        self._draw_terrain(route)
+        self._backdrop = self._draw_terrain(route)
 
-        self._missed = self._map.imshow(np.zeros((1, 1, 4)), extent=self._extent, origin="lower")
-        thickness = min(1.5, 30 / max(scenario.width, scenario.height))
+        self._missed = self._backdrop.layer(np.zeros((1, 1, 4)), zorder=2.5)
+        swaths = max(site.width, site.height) / site.rules[0]["swath"]
+        thickness = min(1.5, (60 if site.scenario.map else 30) / swaths)
         self._line = LineCollection([], cmap=_BATTERY, linewidths=thickness, capstyle="round")
         self._line.set_clim(0, 100)
         self._line.set_zorder(3)
         self._map.add_collection(self._line)
         self._bar(self._line, 0.27, "Battery (%)")
-        (self._errors,) = self._map.plot([], [], ":", color=_INK, linewidth=0.8, zorder=4)
+        (self._errors,) = self._map.plot([], [], ":", color=INK, linewidth=0.8, zorder=4)
         self._marks = {
-            label: self._map.plot([], [], color=_INK, linestyle="", label=label, zorder=5, **style)[
+            label: self._map.plot([], [], color=INK, linestyle="", label=label, zorder=5, **style)[
                 0
             ]
             for label, style in _MARKS.items()
         }
-        self._map.set(xlim=self._extent[:2], ylim=self._extent[2:])
+        self._backdrop.frame_view()
         self._draw_legend(route)
 
-        (self._curve,) = self._chart.plot([], [], color=_INK, linewidth=1.1)
+        (self._curve,) = self._chart.plot([], [], color=INK, linewidth=1.1)
         self._chart.set(xlabel="Time (s)", ylabel="Battery (%)", ylim=(0, 105), yticks=[0, 50, 100])
         self._chart.spines[["top", "right"]].set_visible(False)
         self._chart.grid(axis="y", alpha=0.3)
-        self._duration = max(route.strides[-1, 2], route.robot["uncovered"], 1) / scenario.speed
+        self._duration = max(
+            route.strides[-1, 2], route.robot["uncovered"] / site.rules[0]["swath"], 1
+        )
 
     def save(self, route: Route, path: Path) -> None:
         self._show(route)
@@ -82,54 +83,37 @@ class Painter:
         self._canvas.draw()
         return np.array(self._canvas.buffer_rgba())[..., :3]
 
-    def _draw_terrain(self, route: Route) -> None:
-        tiles, relief = route.tiles, route.scenario.relief
-        factor = max(1, _SHADED_PIXELS // max(tiles.shape))
-        heights = zoom(tiles["z"], factor, order=3, mode="nearest", grid_mode=True)
-        ground = np.full((1, 1, 4), _GROUND(0.8))
-        if relief:
-            # Rows run upwards here, so this light comes from the top left.
-            ground = LightSource(225, 50).shade(
-                heights,
-                _GROUND,
-                blend_mode="soft",
-                vmin=0,
-                vmax=relief,
-                dx=1 / factor,
-                dy=1 / factor,
-            )
-            self._bar(ScalarMappable(Normalize(0, relief), _GROUND), 0.47, "Height")
-        self._map.imshow(ground, extent=self._extent, origin="lower")
-        if relief and min(heights.shape) > 1:
-            self._map.contour(
-                heights,
-                7,
-                colors=_INK,
-                linewidths=0.4,
-                alpha=0.3,
-                extent=self._extent,
-                origin="lower",
-            )
-        blocked = np.where(tiles["wall"], 1, 0.4 * ~tiles["reachable"])
-        self._map.imshow(
-            _tinted(_WALL, blocked),
-            extent=self._extent,
-            origin="lower",
-            interpolation="none",
-            zorder=2,
+    def _draw_terrain(self, route: Route) -> Backdrop:
+        site, tiles = route.site, route.terrain
+        backdrop = Backdrop(self._map, site.frame, tiles.shape, site.plan.source)
+        heights = tiles["z"] * site.tile_size + site.plan.lowest
+        if colours := backdrop.shade(heights, (site.tile_size,) * 2):
+            self._bar(colours, 0.47, "Height (m)" if site.scenario.map else "Height")
+        out_of_reach = ~tiles["reachable"] & ~(
+            site.layout["unswept"] > 0 if site.scenario.map else tiles["wall"]
         )
-        for axis in (self._map.xaxis, self._map.yaxis):
-            axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        backdrop.layer(
+            tinted(WALL, backdrop.thinned(np.where(tiles["solid"], 1, 0.4 * out_of_reach)))
+        )
+        return backdrop
 
     def _bar(self, colours: ScalarMappable, bottom: float, label: str) -> None:
         place: Axes = self._figure.add_axes((0.8, bottom, 0.02, 0.16))
         self._figure.colorbar(colours, place, label=label)
 
     def _draw_legend(self, route: Route) -> None:
-        entries: list[Line2D | Patch] = list(self._marks.values())
+        site = route.site
+        shown = (
+            2
+            + 2 * bool(site.chargers)
+            + 2 * bool(site.chargers and not site.scenario.chargers_known)
+        )
+        entries: list[Line2D | Patch] = [*islice(self._marks.values(), shown)]
         entries.append(Patch(color=_MISSED, alpha=0.3, linewidth=0, label="Not covered"))
-        if route.robot["has_walls"]:
-            entries.append(Patch(color=_WALL, label="Wall"))
+        if route.terrain["solid"].any():
+            entries.append(Patch(color=WALL, label="Wall"))
+        if not route.site.scenario.terrain_known:
+            entries.append(Patch(color=_UNSEEN, label="Not seen"))
         self._figure.legend(
             handles=entries,
             loc="upper left",
@@ -139,38 +123,52 @@ class Painter:
         )
 
     def _show(self, route: Route) -> None:
-        scenario, robot, strides = route.scenario, route.robot, route.strides
-        unlimited = math.isinf(scenario.battery)
-        charge = np.full(len(strides), 100) if unlimited else 100 * strides[:, 3] / scenario.battery
-        self._line.set_segments(list(np.stack([strides[:-1, :2], strides[1:, :2]], axis=1)))
+        site, robot, strides, backdrop = route.site, route.robot, route.strides, self._backdrop
+        scenario, capacity = site.scenario, site.rules[0]["battery"]
+        charge = (
+            np.full(len(strides), 100) if math.isinf(capacity) else 100 * strides[:, 3] / capacity
+        )
+        places = site.frame.to_map(strides[:, :2])
+        self._line.set_segments(list(np.stack([places[:-1], places[1:]], axis=1)))
         self._line.set_array(charge[1:])
-        self._missed.set_data(_tinted(_MISSED, 0.3 * route.tiles["uncovered"]))
-        self._missed.set_interpolation("none")
-
-        used, seen = route.beliefs["used"], route.beliefs["readings"] > 0
-        beliefs, chargers = route.beliefs[seen], route.chargers
-        self._marks["Start"].set_data(*strides[:1, :2].T)
-        self._marks["Robot"].set_data(*strides[-1:, :2].T)
-        self._marks["Charger, used"].set_data(chargers["x"][used], chargers["y"][used])
-        self._marks["Charger, unused"].set_data(chargers["x"][~used], chargers["y"][~used])
-        self._marks["First reading"].set_data(beliefs["first_x"], beliefs["first_y"])
-        self._marks["Believed place"].set_data(beliefs["x"], beliefs["y"])
-        gaps = np.full(len(beliefs), np.nan)
-        self._errors.set_data(
-            *(np.c_[beliefs[f"first_{axis}"], chargers[axis][seen], gaps].ravel() for axis in "xy")
+        tiles = backdrop.thinned(route.tiles)
+        unswept = np.bitwise_count(tiles["unswept"]) / (POINTS if scenario.map else 1)
+        unseen = ~tiles["seen"][..., None]
+        self._missed.set_data(
+            np.where(unseen, to_rgba(_UNSEEN, 0.85), tinted(_MISSED, 0.3 * unswept))
         )
 
-        times = strides[:, 2] / scenario.speed
+        used, guessed = (
+            route.beliefs["visits"] > 0,
+            (route.beliefs["readings"] > 0) & (not scenario.chargers_known),
+        )
+        chargers, first, believed = (
+            site.frame.to_map(np.c_[records[f"{prefix}x"], records[f"{prefix}y"]])
+            for records, prefix in (
+                (route.chargers, ""),
+                (route.beliefs, "first_"),
+                (route.beliefs, ""),
+            )
+        )
+        marked = (
+            places[:1],
+            places[-1:],
+            chargers[used],
+            chargers[~used],
+            first[guessed],
+            believed[guessed],
+        )
+        for mark, points in zip(self._marks.values(), marked, strict=True):
+            mark.set_data(*points.T)
+        errors = np.stack([first, chargers, np.full_like(first, np.nan)], axis=1)[guessed]
+        self._errors.set_data(*errors.reshape(-1, 2).T)
+
+        seconds_a_tile = site.tile_size / scenario.speed
+        times = strides[:, 2] * seconds_a_tile
         self._curve.set_data(times, charge)
-        self._chart.set_xlim(0, max(self._duration, times[-1]))
-        share = math.floor(1000 * (1 - robot["uncovered"] / robot["reachable"]) + 1e-9) / 10
-        status = f"{share:g}% covered in {times[-1]:.1f} s"
+        self._chart.set_xlim(0, max(self._duration * seconds_a_tile, times[-1]))
+        share = math.floor(1000 * coverages(robot) + 1e-9) / 10
+        status = f"{share:g}% covered in {times[-1]:,.1f} s"
         if robot["ending"] != Ending.RUNNING:
             status = f"{Ending(robot['ending']).name.lower()}, {status}"
-        self._heading.set_text(f"{self._title or scenario.terrain}: {status}")
-
-
-def _tinted(colour: str, opacity: NDArray[np.float64]) -> NDArray[np.float64]:
-    picture = np.full((*opacity.shape, 4), to_rgba(colour))
-    picture[..., 3] = opacity
-    return picture
+        self._heading.set_text(f"{self._title or scenario.name}: {status}")

@@ -1,6 +1,8 @@
 """What came of many missions: the thesis' table, with intervals."""
 
 import csv
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qventure.intervals import Interval, mean_interval, share_interval
-from qventure.world.missions import Missions
+from qventure.world.failures import REASONS, SiteFacts, reasons_for
+from qventure.world.missions import Missions, coverages
 from qventure.world.scenario import Scenario
 from qventure.world.state import Ending, Records
 
@@ -19,6 +22,7 @@ _ROW = np.dtype(
     [("seed", np.int64), ("ending", "U9")]
     + [(name, np.float64) for name in MEASURES]
     + [(name, np.int64) for name in ("charges", "revisits", "decisions")]
+    + [("reason", f"U{max(map(len, REASONS))}")]
 )
 
 
@@ -28,8 +32,10 @@ def results_of(missions: Missions) -> Records:
         rows[name] = robots[name]
     rows["seed"], rows["battery_left"] = missions.seeds, robots["battery"]
     rows["ending"] = np.array([ending.name.lower() for ending in Ending])[robots["ending"]]
-    rows["time"] = robots["distance"] / missions.scenario.speed
-    rows["coverage"] = 1 - robots["uncovered"] / robots["reachable"]
+    for name in ("distance", "energy", "battery_left"):
+        rows[name] *= missions.site.tile_size
+    rows["time"] = rows["distance"] / missions.scenario.speed
+    rows["coverage"], rows["reason"] = coverages(robots), reasons_for(missions)
     return rows
 
 
@@ -41,10 +47,14 @@ class Exploration:
     """A structured array with a row for each mission, which pandas.DataFrame takes."""
     folder: Path | None = None
     """Where the table and the pictures are."""
+    site: SiteFacts | None = None
+    """On a map, how it was laid out."""
+    smallest_battery: float | None = None
+    """If asked for, the least that finished 95% of the missions. Infinite if none did."""
 
     @property
     def completed(self) -> float:
-        """The share of missions that covered everything."""
+        """The share of missions that reached the goal."""
         return self.share("completed")
 
     @property
@@ -55,6 +65,11 @@ class Exploration:
         """Of missions that ended as completed, stranded or stuck."""
         return float(np.mean(self.missions["ending"] == ending))
 
+    @property
+    def failures(self) -> dict[str, float]:
+        """The share of all missions that failed for each reason."""
+        return {reason: float(np.mean(self.missions["reason"] == reason)) for reason in REASONS}
+
     def as_dict(self) -> dict[str, Any]:
         finished = self.missions["ending"] == "completed"
         return {
@@ -64,9 +79,14 @@ class Exploration:
             "completed_ci95": self.completed_ci95,
             "stranded": self.share("stranded"),
             "stuck": self.share("stuck"),
+            "failures": self.failures,
             **_summary(self.missions),
             "finished": _summary(self.missions[finished]),
             "failed": _summary(self.missions[~finished]),
+            "site": self.site and self.site._asdict(),
+            "smallest_battery": self.smallest_battery
+            if self.smallest_battery != math.inf
+            else None,
             "out": self.folder and str(self.folder),
         }
 
@@ -96,13 +116,24 @@ class Exploration:
         return "\n".join(
             [
                 f"{self.agent} on {self.scenario}",
+                *([self.site.describe(self.scenario)] if self.site else []),
                 f"Completed {self.completed:.1%} (95% interval {low:.1%} to {high:.1%}), "
                 f"stranded {summary['stranded']:.1%}, stuck {summary['stuck']:.1%}",
+                *self._answers(),
                 "",
                 *lines,
                 "Each mean is given ± its 95% interval.",
             ]
         )
+
+    def _answers(self) -> Iterator[str]:
+        reasons = [f"{REASONS[name]} {share:.1%}" for name, share in self.failures.items() if share]
+        if reasons:
+            yield f"Why missions failed: {', '.join(reasons)}"
+        if self.smallest_battery == math.inf:
+            yield "No battery finishes 95% of these missions."
+        elif self.smallest_battery:
+            yield f"Smallest battery for 95% of these missions: {self.smallest_battery:g}"
 
 
 def _summary(rows: Records) -> dict[str, Any]:

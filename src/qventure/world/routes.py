@@ -1,27 +1,53 @@
-"""Follows one mission, for its pictures."""
+"""Follows one mission, for its pictures and its waypoints."""
 
+import csv
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qventure.world.missions import Missions
-from qventure.world.scenario import Scenario
+from qventure.world.site import Site
 from qventure.world.state import Record, Records
+
+_STRAIGHT = 1e-9  # radians
+_DECIMALS = 10  # enough for degrees
 
 
 class Route(NamedTuple):
-    """A mission as far as it has gone."""
+    """A mission as far as it has gone, in tiles."""
 
-    scenario: Scenario
+    site: Site
     robot: Record
     tiles: Records
-    """Shaped (height, width)."""
+    """As the robot knows them, shaped (height, width)."""
+    terrain: Records
+    """The same, with the heights and walls of unseen ones."""
     chargers: Records
     """Their true places."""
     beliefs: Records
     strides: NDArray[np.float64]
     """A row of x, y, distance and battery for the start, each stride and each charge."""
+
+    def waypoints(self) -> NDArray[np.float64]:
+        """Like `strides` in the scenario's own frame and units, less those on a straight line."""
+        steps = np.diff(self.strides[:, :2], axis=0)
+        (x, y), (next_x, next_y) = steps[:-1].T, steps[1:].T
+        ahead = x * next_x + y * next_y
+        keep = np.ones(len(self.strides), np.bool_)
+        keep[1:-1] = (ahead <= 0) | (abs(x * next_y - y * next_x) > _STRAIGHT * ahead)
+        kept = self.strides[keep]
+        return np.hstack([self.site.frame.to_map(kept[:, :2]), kept[:, 2:] * self.site.tile_size])
+
+    def write_csv(self, path: Path) -> None:
+        rows = self.waypoints()
+        charged = np.r_[False, rows[1:, 3] > rows[:-1, 3]]
+        with path.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file)
+            writer.writerow(["x", "y", "distance", "battery", "charged"])
+            pairs = zip(rows.round(_DECIMALS).tolist(), charged.tolist(), strict=True)
+            writer.writerows((*row, int(charge)) for row, charge in pairs)
 
 
 class Recorder:
@@ -54,11 +80,12 @@ class Recorder:
                 self.moments, self._decisions_apart = self.moments[::2], 2 * self._decisions_apart
 
     def route(self) -> Route:
-        missions, scenario = self._missions, self._missions.scenario
+        missions, site = self._missions, self._missions.site
         return Route(
-            scenario,
+            site,
             missions.robots[self._row].copy(),
-            missions.known.tiles[self._row].reshape(scenario.height, scenario.width).copy(),
+            missions.known.tiles[self._row].reshape(site.height, site.width).copy(),
+            missions.real_tiles[self._row].reshape(site.height, site.width),
             missions.truth.chargers[self._row].copy(),
             missions.known.beliefs[self._row].copy(),
             self._strides[: self._count],

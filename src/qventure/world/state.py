@@ -10,13 +10,13 @@ from numba import njit
 from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest
 
-from qventure.world.scenario import Scenario
-
 Record = Any
 Records = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 NOWHERE = -1
+AIM = -2
+"""A target that stands for the place at the robot's `aim_x` and `aim_y`."""
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
@@ -30,6 +30,11 @@ def compiled(function: Function) -> Function:
     return _compiler(no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
 
 
+def tiny(function: Function) -> Function:
+    """For hot code that does less work than it takes to pass a mission to it."""
+    return _compiler(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)(function)
+
+
 def inlined(function: Function) -> Function:
     """For what Numba cannot return from a function: a tuple of records."""
     return _compiler(inline="always")(function)
@@ -38,6 +43,12 @@ def inlined(function: Function) -> Function:
 def entry_point(function: Function) -> Function:
     """Compiled code that Python calls, with a batch of missions among its arguments."""
     return _compiler(cache=True, nogil=True, no_cfunc_wrapper=True)(function)
+
+
+@tiny
+def index_of(stored: Any) -> int:
+    """In compiled code `int` leaves 32 bits as they are, and each width compiles a callee anew."""
+    return stored + 0  # type: ignore[no-any-return]
 
 
 def record_type(floats: str = "", wholes: str = "", flags: str = "") -> np.dtype[Any]:
@@ -55,55 +66,77 @@ class Ending(IntEnum):
 # Numba renews a cached function when its own file or its argument types change, but not when
 # code that it calls does. So the type of the rules is named after all the world's code.
 _SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))
+# Lengths and energies are in tiles here. `swath` is the tool's width, and 1 on a built-in terrain.
+# A route runs straight for at most `sight` before it goes from centre to centre.
 RULES = record_type(
     floats="""relief hill_size wall_share battery climb_cost least_cost stride decision_distance
     cover_radius sensing_range charging_range patience completion_bonus stranding_penalty
-    revisit_penalty""",
+    revisit_penalty energy_penalty goal view_range view_gain swath sight""",
     wholes="width height",
-    flags=f"code_{xxh3_64_hexdigest(_SOURCES)}",
+    flags=f"""on_map hidden seeing_covers chargers_known chargers_reusable
+    code_{xxh3_64_hexdigest(_SOURCES)}""",
 )
 
 ROBOT = record_type(
     # `progress` sums the straight lines from each decision to the next. The last four are sums
     # over the uncovered tiles.
-    floats="""x y z capacity battery distance energy payoff progress
+    floats="""x y z aim_x aim_y capacity battery distance energy payoff progress worth worth_left
     sum_x sum_y sum_squares steepness""",
     # `border` counts the sides of uncovered tiles that no other uncovered tile shares.
-    wholes="reachable uncovered unsensed border loners decisions charges revisits ending",
+    wholes="""reachable uncovered unswept unsensed border loners decisions charges revisits
+    ending""",
     flags="has_walls",
 )
+# On a map, the tool sweeps ground that the robot's centre cannot reach. So each tile's ground has
+# an owner to sweep it from, and a tile is uncovered while it owns any that is unswept.
 TILE = np.dtype(
     [
         ("z", np.float32),
-        ("wall", np.bool_),
+        ("steepness", np.float32),  # what a unit of driving from here loses on descents
+        ("worth", np.float32),  # of each bit of `unswept`
+        ("owner", np.int32),
+        ("unswept", np.uint16),  # a bit for each of the points that stand for its ground
+        ("owed", np.uint16),  # tiles that it owns and that are unswept
+        ("wall", np.bool_),  # to the robot's centre
+        ("solid", np.bool_),  # to the tool and the eye as well
+        ("seen", np.bool_),
         ("reachable", np.bool_),
         ("uncovered", np.bool_),
         ("unsensed", np.bool_),  # no charger here could have been read yet
         ("entered", np.bool_),
-        ("open_sides", np.uint8),  # neighbours that are uncovered
+        ("open_sides", np.uint8),  # neighbours of an uncovered tile that are uncovered
         ("moves", np.uint8),  # a bit for each of the eight moves that no wall blocks
     ],
     align=True,
 )
 BELIEF = record_type(
-    # x and y fuse all readings. `mapped` is where the charger was thought to be for its detours.
+    # x and y fuse all readings. When its detours were mapped, the charger was thought to be at
+    # `mapped_x` and `mapped_y`, and `mapped_tiles` were known to be reachable.
     floats="x y weight misfit first_x first_y last_x last_y mapped_x mapped_y",
-    wholes="readings",
+    wholes="readings visits mapped_tiles",
     flags="used",
 )
+# `detour` is the energy that walls and steep descents add to a trip, and `via` its next tile.
+WAY = np.dtype([("detour", np.float32), ("via", np.int32)])
 SEARCH = record_type(floats="x y goal_x goal_y", wholes="stamp waiting", flags="has_goal")
-NODE = record_type(floats="distance rank", wholes="stamp via place heap", flags="in_sight")
+NODE = record_type(
+    floats="x y distance rank", wholes="stamp via place heap", flags="in_sight queued"
+)
 
 
 class Mission(NamedTuple):
-    """All that an agent may know. The same fields, with a leading axis, make a batch."""
+    """All that an agent may know.
+
+    With a leading axis on all but the nodes, the same fields make a batch. Its missions share one
+    set of rules, and one search.
+    """
 
     rules: Record
     robot: Record
     tiles: Records
     beliefs: Records
-    detours: NDArray[np.float32]
-    """For each charger and tile, the energy that walls and steep descents add to the trip."""
+    ways: Records
+    """From each tile to each charger."""
     search: Record
     nodes: Records
 
@@ -115,22 +148,20 @@ def mission_at(batch: Mission, row: int) -> Mission:
         batch.robot[row],
         batch.tiles[row],
         batch.beliefs[row],
-        batch.detours[row],
-        batch.search[row],
-        batch.nodes[row],
+        batch.ways[row],
+        batch.search[0],
+        batch.nodes,
     )
 
 
-def empty_batch(scenario: Scenario, count: int) -> Mission:
-    rules = np.zeros(1, RULES)
-    for name in set(RULES.names or ()) & set(Scenario.model_fields):
-        rules[name] = getattr(scenario, name)
+def empty_batch(rules: Records, count: int, chargers: int) -> Mission:
+    tiles = int(rules["width"][0]) * int(rules["height"][0])
     return Mission(
         rules,
         np.zeros(count, ROBOT),
-        np.zeros((count, scenario.tiles), TILE),
-        np.zeros((count, scenario.chargers), BELIEF),
-        np.zeros((count, scenario.chargers, scenario.tiles), np.float32),
-        np.zeros(count, SEARCH),
-        np.zeros((count, scenario.tiles), NODE),
+        np.zeros((count, tiles), TILE),
+        np.zeros((count, chargers), BELIEF),
+        np.zeros((count, chargers, tiles), WAY),
+        np.zeros(1, SEARCH),
+        np.zeros(tiles, NODE),
     )

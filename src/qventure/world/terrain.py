@@ -4,7 +4,7 @@ import math
 
 from qventure.world.dice import below, two_normals, uniform
 from qventure.world.ground import MOVES, SIDES, centre, is_free, neighbour, tile_at
-from qventure.world.state import NOWHERE, Mission, Record, Records, compiled
+from qventure.world.state import NOWHERE, Mission, Record, Records, compiled, tiny
 
 _WAVES = 8
 _SHORTEST_WALL, _LONGEST_WALL = 2, 5
@@ -15,10 +15,11 @@ _MOST_DRAWS = 20
 
 @compiled
 def make_terrain(mission: Mission, dice: Record, layout: Records) -> None:
-    """`layout` marks the tiles that the scenario fixes as `wall`, or keeps `clear` of walls."""
-    _raise_hills(mission, dice)
+    """`layout` holds the tiles as the site fixes them. No wall is built on those `entered`."""
     for tile in range(len(layout)):
-        mission.tiles[tile].wall = layout[tile].wall
+        mission.tiles[tile] = layout[tile]
+    if not mission.rules.on_map:
+        _raise_hills(mission, dice)
     without_random_walls = _survey(mission)
     if not mission.rules.wall_share:
         return
@@ -32,8 +33,6 @@ def make_terrain(mission: Mission, dice: Record, layout: Records) -> None:
 def _raise_hills(mission: Mission, dice: Record) -> None:
     """A sum of waves that run in all directions, stretched to the relief."""
     rules, tiles = mission.rules, mission.tiles
-    for tile in tiles:
-        tile.z = 0
     if not rules.relief:
         return
     for wave in range(_WAVES):
@@ -59,15 +58,16 @@ def _build_walls(mission: Mission, dice: Record, layout: Records) -> int:
     """Add short, straight walls to the fixed ones, and count their tiles."""
     tiles, room, built = mission.tiles, 0, 0
     for tile in range(len(tiles)):
-        tiles[tile].wall = layout[tile].wall
-        room += not (layout[tile].wall or layout[tile].clear)
+        tiles[tile].wall = tiles[tile].solid = layout[tile].wall
+        room += not (layout[tile].wall or layout[tile].entered)
     wanted = min(math.ceil(mission.rules.wall_share * len(tiles)), room)
     while built < wanted:
         x, y = centre(mission, below(dice, len(tiles)))
         step_x, step_y = MOVES[below(dice, SIDES)]
         for _ in range(_SHORTEST_WALL + below(dice, _LONGEST_WALL - _SHORTEST_WALL + 1)):
-            if is_free(mission, x, y) and not layout[tile_at(mission, x, y)].clear:
-                tiles[tile_at(mission, x, y)].wall = True
+            if is_free(mission, x, y) and not layout[tile_at(mission, x, y)].entered:
+                tile = tile_at(mission, x, y)
+                tiles[tile].wall = tiles[tile].solid = True
                 built += 1
             x, y = x + step_x, y + step_y
     return built
@@ -76,22 +76,31 @@ def _build_walls(mission: Mission, dice: Record, layout: Records) -> int:
 @compiled
 def _survey(mission: Mission) -> int:
     """Find each tile's moves, then mark and count the tiles that the robot can reach."""
-    tiles, robot, queue = mission.tiles, mission.robot, mission.nodes
+    robot = mission.robot
     robot.has_walls = False
-    for index in range(len(tiles)):
-        tile = tiles[index]
-        tile.reachable, tile.moves = False, 0
-        robot.has_walls |= tile.wall
-        x, y = centre(mission, index)
-        for move in range(SIDES):
-            tile.moves |= is_free(mission, x + MOVES[move][0], y + MOVES[move][1]) << move
-        for move in range(SIDES, 2 * SIDES):
-            beside = (tile.moves >> move % SIDES) & (tile.moves >> (move + 1) % SIDES) & 1
-            tile.moves |= (
-                beside & is_free(mission, x + MOVES[move][0], y + MOVES[move][1])
-            ) << move
-    queue[0].heap = tile_at(mission, robot.x, robot.y)
-    tiles[queue[0].heap].reachable = True
+    for index in range(len(mission.tiles)):
+        mission.tiles[index].reachable = False
+        robot.has_walls |= mission.tiles[index].wall
+        find_moves(mission, index)
+    return flood(mission, tile_at(mission, robot.x, robot.y))
+
+
+@tiny
+def find_moves(mission: Mission, tile: int) -> None:
+    (x, y), moves = centre(mission, tile), 0
+    for move in range(SIDES):
+        moves |= is_free(mission, x + MOVES[move][0], y + MOVES[move][1]) << move
+    for move in range(SIDES, 2 * SIDES):
+        beside = (moves >> move % SIDES) & (moves >> (move + 1) % SIDES) & 1
+        moves |= (beside & is_free(mission, x + MOVES[move][0], y + MOVES[move][1])) << move
+    mission.tiles[tile].moves = moves
+
+
+@compiled
+def flood(mission: Mission, tile: int) -> int:
+    """Mark as reachable a tile and all that it newly leads to. The nodes' `heap` lists them."""
+    tiles, queue = mission.tiles, mission.nodes
+    tiles[tile].reachable, queue[0].heap = True, tile
     done, found = 0, 1
     while done < found:
         for move in range(SIDES):

@@ -23,7 +23,7 @@ def choose_greedily(batch: Mission, margin: float, targets: Targets) -> None:
 @compiled
 def _choose(mission: Mission, margin: float, last_target: int) -> int:
     robot, tiles = mission.robot, len(mission.tiles)
-    if last_target >= tiles and not mission.beliefs[last_target - tiles].used:
+    if last_target >= tiles and robot.battery < robot.capacity:
         return last_target
     nearest, least = NOWHERE, math.inf
     for charger in range(len(mission.beliefs)):
@@ -37,8 +37,11 @@ def _choose(mission: Mission, margin: float, last_target: int) -> int:
                 nearest, least = charger, energy
     energy_for_each_tile = robot.energy / max(robot.reachable - robot.uncovered, 1)
     expects_to_finish = robot.battery >= energy_for_each_tile * robot.uncovered
-    low = nearest != NOWHERE and robot.battery < _TRIP_ALLOWANCE * least + margin
-    if low and not expects_to_finish:
+    low = (
+        nearest != NOWHERE
+        and robot.battery < _TRIP_ALLOWANCE * least + margin * mission.rules.swath
+    )
+    if low and not expects_to_finish and robot.battery < robot.capacity:
         return tiles + nearest
     begin_search(mission, robot.x, robot.y, NOWHERE)
     return next_uncovered(mission)

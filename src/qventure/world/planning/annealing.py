@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qventure.world.beliefs import driving_rate, is_known, map_detours, trip_energy
+from qventure.world.coverage import SAMPLED_TILES, list_unsensed
 from qventure.world.dice import DICE, below, seed_dice, uniform
-from qventure.world.ground import centre, length, tile_at
+from qventure.world.ground import centre, count_bits, length, tile_at
 from qventure.world.planning.tour import BLOCK, Tour, measure_block, work_between
 from qventure.world.routing import begin_search, next_tile
 from qventure.world.state import NOWHERE, Mission, Record, Records, compiled
@@ -48,6 +49,7 @@ class Annealing(NamedTuple):
     orders: NDArray[np.int64]
     """The current order, a trial, the best so far, and each node's place in the current one."""
     energies: NDArray[np.float64]
+    unsensed: NDArray[np.int32]
 
 
 def empty_annealing(chargers: int) -> Annealing:
@@ -61,6 +63,7 @@ def empty_annealing(chargers: int) -> Annealing:
         np.zeros((size, _NEIGHBOURS), np.int64),
         np.zeros((4, size), np.int64),
         np.zeros(size),
+        np.zeros(SAMPLED_TILES, np.int32),
     )
 
 
@@ -135,15 +138,12 @@ def _measure_chargers(mission: Mission, work: Annealing, end: int) -> None:
         for charger in range(len(mission.beliefs)):
             if is_known(mission.beliefs[charger]):
                 work.trips[charger, node] = trip_energy(mission, charger, here.x, here.y, here.z)
-    passed = probe = 0
-    for tile in range(len(mission.tiles)):
-        passed += mission.tiles[tile].unsensed
-        while passed * _PROBES > (probe + 0.5) * mission.robot.unsensed:
-            x, y = centre(mission, tile)
-            for node in range(end + 1):
-                distance = length(x - work.nodes[node].x, y - work.nodes[node].y)
-                work.probes[node] |= int(distance <= mission.rules.sensing_range) << probe
-            probe += 1
+    count = list_unsensed(mission, work.unsensed)
+    for probe in range(_PROBES if count else 0):
+        x, y = centre(mission, work.unsensed[int((probe + 0.5) * count / _PROBES)])
+        for node in range(end + 1):
+            distance = length(x - work.nodes[node].x, y - work.nodes[node].y)
+            work.probes[node] |= int(distance <= mission.rules.sensing_range) << probe
 
 
 @compiled
@@ -153,7 +153,7 @@ def _anneal(mission: Mission, work: Annealing, end: int) -> None:
         order[node] = best[node] = places[node] = node
     # Every order is judged with as many charges as would leave this one comfortable.
     lacking = _shortfall(mission, work, order, end, 0) * _COMFORT - mission.robot.battery
-    charges = math.ceil(lacking / mission.rules.battery) if lacking > 0 else 0
+    charges = math.ceil(min(lacking / mission.rules.battery, len(work.trips))) if lacking > 0 else 0
     cost = least = _shortfall(mission, work, order, end, charges)
     dice, moves = work.dice[0], _MOVES_FOR_EACH_BLOCK * (end - 2)
     seed_dice(dice, 0, 0)
@@ -246,7 +246,7 @@ def _reach(
             sensed |= work.probes[order[last]]
         best, leave, farthest = NOWHERE, last, -math.inf
         if unseen:
-            missed = (1 - _bits(sensed) / _PROBES) ** unseen
+            missed = (1 - count_bits(sensed) / _PROBES) ** unseen
             farthest = reach - _RESERVE - _UNSEEN_DETOUR - _SEEKING * missed
         for charger in range(len(mission.beliefs)):
             if not is_known(mission.beliefs[charger]) or used >> charger & 1:
@@ -263,11 +263,3 @@ def _reach(
         unseen, used = (unseen - 1, used) if best == NOWHERE else (unseen, used | 1 << best)
         here, reach = leave, farthest + mission.rules.battery
     return float(reach)
-
-
-@compiled
-def _bits(mask: int) -> int:
-    count = 0
-    while mask:
-        mask, count = mask & (mask - 1), count + 1
-    return count

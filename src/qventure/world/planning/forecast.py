@@ -18,17 +18,18 @@ from qventure.world.beliefs import (
     map_detours,
     spread_of,
     trip_energy,
+    wobble_of,
 )
-from qventure.world.coverage import payoff_for
+from qventure.world.coverage import SAMPLED_TILES, coverage_of, list_unsensed, payoff_for
 from qventure.world.ground import centre, length
-from qventure.world.planning.tour import Tour, energy_of, measure_block
+from qventure.world.planning.stations import MOST_STATIONS, STATION, mark_stations, middle_of
+from qventure.world.planning.tour import Tour
 from qventure.world.state import NOWHERE, Ending, Mission, Record, Records, compiled, record_type
 
 FUTURES = 64
 NEVER, SEEK = -1, -2
 """In place of a charger: not to charge again, or to look for one that has not been seen."""
 
-_STATIONS = 160
 _DEPARTURES = 10  # for each charger
 _CHARGERS_WEIGHED = 3
 OPTIONS = 1 + _DEPARTURES * (_CHARGERS_WEIGHED + 1)
@@ -37,12 +38,11 @@ OPTIONS = 1 + _DEPARTURES * (_CHARGERS_WEIGHED + 1)
 # of a trip, and of the steering's wobble, which grows with the root of the distance.
 _PACE_DEVIATION, _TRIP_DEVIATION, _TOUR_WOBBLE, _TRIP_WOBBLE = 0.02, 0.1, 0.8, 0.7
 _RETURN_SHARE = 0.8  # of a trip, since the tour is reordered from the charger
-_RESERVE_SHARE, _RESERVE = 0.1, 3.0  # of the rule of thumb
+_RESERVE_SHARE, _RESERVE = 0.1, 3.0  # of the rule of thumb. Energies here are in swaths.
 # Comfort is the energy left at the end, or this many times that left at a charger, up to a limit.
 _SLACK_WORTH, _AMPLE_ENERGY, _DETOUR_DISLIKE = 3.0, 30.0, 0.05
 
 OPTION = record_type(floats="energy comfort", wholes="charger station", flags="open")
-_STATION = record_type(floats="x y z energy", wholes="covered")
 
 
 class Workspace(NamedTuple):
@@ -54,13 +54,13 @@ class Workspace(NamedTuple):
     unsensed: NDArray[np.int32]
 
 
-def empty_workspace(chargers: int, tiles: int) -> Workspace:
+def empty_workspace(chargers: int) -> Workspace:
     normals = np.tile(ndtri((np.arange(FUTURES) + 0.5) / FUTURES), (2 + 3 * chargers, 1))
     return Workspace(
         np.ascontiguousarray(np.random.default_rng(0).permuted(normals, axis=1).T),
-        np.zeros(_STATIONS + 1, _STATION),
-        np.zeros((chargers, _STATIONS + 1)),
-        np.zeros(tiles, np.int32),
+        np.zeros(MOST_STATIONS + 2, STATION),
+        np.zeros((chargers, MOST_STATIONS + 2)),
+        np.zeros(SAMPLED_TILES, np.int32),
     )
 
 
@@ -70,19 +70,16 @@ def forecast(
 ) -> None:
     """List the options, with a payoff for each future."""
     map_detours(mission)
-    stations = work.stations[: _mark_stations(mission, tour, work.stations)]
+    stations = work.stations[: mark_stations(mission, tour, work.stations)]
     for charger in range(len(mission.beliefs)):
         for index in range(len(stations)):
             here = stations[index]
             known = is_known(mission.beliefs[charger])
             trip = trip_energy(mission, charger, here.x, here.y, here.z) if known else math.inf
             work.trips[charger, index] = trip
-    unsensed, middle = 0, middle_of_unsensed(mission)
-    for tile in range(len(mission.tiles)):
-        if mission.tiles[tile].unsensed:
-            work.unsensed[unsensed] = tile
-            unsensed += 1
-    _list_options(mission, stations, work.trips, options)
+    unsensed = list_unsensed(mission, work.unsensed)
+    middle = middle_of(mission, work.unsensed[:unsensed])
+    _list_options(mission, stations, work.trips, options, unsensed > 0)
     for future in range(FUTURES):
         luck = work.normals[future]
         for charger in range(len(mission.beliefs)):
@@ -95,43 +92,6 @@ def forecast(
                 payoff, comfort = _play_out(mission, stations, work.trips, options[index], luck)
                 payoffs[index, future] = payoff
                 options[index].comfort += comfort / FUTURES
-
-
-@compiled
-def middle_of_unsensed(mission: Mission) -> tuple[float, float]:
-    """Where the robot looks for a charger."""
-    sum_x = sum_y = 0.0
-    for tile in range(len(mission.tiles)):
-        if mission.tiles[tile].unsensed:
-            x, y = centre(mission, tile)
-            sum_x, sum_y = sum_x + x, sum_y + y
-    return sum_x / mission.robot.unsensed, sum_y / mission.robot.unsensed
-
-
-@compiled
-def _mark_stations(mission: Mission, tour: Tour, stations: Records) -> int:
-    """Mark the robot's place and the ends of blocks, fewer if there are many, and count them."""
-    robot, first = mission.robot, stations[0]
-    first.x, first.y, first.z = robot.x, robot.y, robot.z
-    first.energy, first.covered = 0.0, 0
-    work, count, covered = 0.0, 1, 0
-    for index in range(tour.span.next, tour.span.end):
-        block = tour.blocks[index]
-        measure_block(mission, tour, block)
-        if index == tour.span.next:
-            work += max(length(block.x - robot.x, block.y - robot.y) - 0.3, 0.0)
-        else:
-            work += block.way
-        if not block.uncovered:
-            continue
-        work, covered = work + block.inside, covered + block.uncovered
-        if covered >= robot.uncovered * (count / _STATIONS) ** 1.5:
-            station = stations[count]
-            station.x, station.y, station.z, station.covered = block.x, block.y, block.z, covered
-            energy = energy_of(mission, work, block.z - robot.z)
-            station.energy = max(energy, stations[count - 1].energy + 1e-6)
-            count += 1
-    return count
 
 
 @compiled
@@ -159,7 +119,11 @@ def _imagine_charger(
 
 @compiled
 def _list_options(
-    mission: Mission, stations: Records, trips: NDArray[np.float64], options: Records
+    mission: Mission,
+    stations: Records,
+    trips: NDArray[np.float64],
+    options: Records,
+    can_seek: bool,
 ) -> None:
     for option in options:
         option.open, option.comfort = False, 0.0
@@ -181,7 +145,7 @@ def _list_options(
         _list_departures(
             mission, stations, trips[nearest[1]], nearest[1], options[1 + slot * _DEPARTURES :]
         )
-    if unseen and mission.robot.unsensed:
+    if unseen and can_seek:
         _list_departures(mission, stations, trips[0], SEEK, options[OPTIONS - _DEPARTURES :])
 
 
@@ -213,7 +177,7 @@ def _play_out(
 ) -> tuple[float, float]:
     """An option's payoff in one future, and its comfort: the least slack, and the energy saved."""
     rules, end = mission.rules, len(stations) - 1
-    pace, wobble = 1 + _PACE_DEVIATION * luck[0], math.sqrt(max(driving_rate(mission) - 1, 0.0))
+    pace, wobble = 1 + _PACE_DEVIATION * luck[0], wobble_of(mission)
     battery, here, charger, leave = mission.robot.battery, 0, option.charger, option.station
     if charger == SEEK:
         charger = _nearest_unseen(mission, trips, leave)
@@ -227,7 +191,10 @@ def _play_out(
             return _ending(mission, stations, here, reach, astray), battery - cost
         battery, here = battery - cost, leave
         if here == end:
-            comfort = min(slack * _SLACK_WORTH, battery, _AMPLE_ENERGY) - astray * _DETOUR_DISLIKE
+            comfort = (
+                min(slack * _SLACK_WORTH, battery, _AMPLE_ENERGY * rules.swath)
+                - astray * _DETOUR_DISLIKE
+            )
             return _ending(mission, stations, end, math.inf, astray), comfort
         trip, belief = trips[charger, here], mission.beliefs[charger]
         doubt = spread_of(mission, belief) if belief.readings else 0.0
@@ -239,7 +206,7 @@ def _play_out(
             return _ending(mission, stations, here, 0.0, astray), battery
         slack, astray, used = min(slack, battery), astray + 2 * trip, used | 1 << charger
         battery = rules.battery - _RETURN_SHARE * trip
-        charger, leave = _rule_of_thumb(stations, trips, here, battery, used)
+        charger, leave = _rule_of_thumb(stations, trips, here, battery, used, rules.swath)
 
 
 @compiled
@@ -253,12 +220,17 @@ def _nearest_unseen(mission: Mission, trips: NDArray[np.float64], station: int) 
 
 @compiled
 def _rule_of_thumb(
-    stations: Records, trips: NDArray[np.float64], here: int, battery: float, used: int
+    stations: Records,
+    trips: NDArray[np.float64],
+    here: int,
+    battery: float,
+    used: int,
+    swath: float,
 ) -> tuple[int, int]:
     """Finish if that looks safe. Otherwise take the safe charge that carries the tour farthest."""
-    end = len(stations) - 1
-    best, farthest, reach = (NEVER, end), -math.inf, stations[here].energy + battery - _RESERVE
-    if stations[end].energy + _RESERVE <= reach:
+    end, reserve = len(stations) - 1, _RESERVE * swath
+    best, farthest, reach = (NEVER, end), -math.inf, stations[here].energy + battery - reserve
+    if stations[end].energy + reserve <= reach:
         return best
     for charger in range(len(trips)):
         if used >> charger & 1:
@@ -276,12 +248,14 @@ def _rule_of_thumb(
 def _ending(mission: Mission, stations: Records, here: int, reach: float, astray: float) -> float:
     """The payoff of getting from a station to where the tour has taken `reach` energy."""
     robot, end = mission.robot, len(stations) - 1
+    rules, revisits = mission.rules, robot.revisits + astray
+    energy = robot.energy + astray + min(max(reach, stations[here].energy), stations[end].energy)
     if reach == math.inf:
-        return payoff_for(mission.rules, 1.0, Ending.COMPLETED.value, robot.revisits + astray)
+        return payoff_for(rules, rules.goal, Ending.COMPLETED.value, revisits, energy)
     while here < end - 1 and stations[here + 1].energy < reach:
         here += 1
     last, following = stations[here], stations[min(here + 1, end)]
     share = max(reach - last.energy, 0.0) / max(following.energy - last.energy, 1e-9)
     covered = last.covered + min(share, 1.0) * (following.covered - last.covered)
-    coverage = 1 - (robot.uncovered - covered) / robot.reachable
-    return payoff_for(mission.rules, coverage, Ending.STRANDED.value, robot.revisits + astray)
+    coverage = coverage_of(robot) + covered / robot.worth
+    return payoff_for(rules, coverage, Ending.STRANDED.value, revisits, energy)

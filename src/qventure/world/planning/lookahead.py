@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qventure.world.ground import centre, energy_lost, in_sight, length
-from qventure.world.planning.tour import Tour, slope_at
+from qventure.world.ground import centre, energy_lost, in_sight, length, slope_of
+from qventure.world.planning.tour import Tour
 from qventure.world.state import Mission, Record, Records, compiled, record_type
 
 _ENOUGH_TILES, _MOST_TILES = 6, 16
@@ -59,7 +59,7 @@ def _gather(mission: Mission, tour: Tour, tiles: Records) -> tuple[int, int]:
             if mission.tiles[tile].uncovered and count < _MOST_TILES:
                 entry, (x, y) = tiles[count], centre(mission, tile)
                 entry.tile, entry.x, entry.y, entry.z = tile, x, y, mission.tiles[tile].z
-                entry.slope_x, entry.slope_y = slope_at(mission, x, y)
+                entry.slope_x, entry.slope_y = slope_of(mission, int(x), int(y))
                 count += 1
         index += 1
     return count, min(index, tour.span.end - 1)

@@ -12,9 +12,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qventure.world.beliefs import driving_rate
-from qventure.world.ground import centre, energy_lost, height_at, in_sight, is_free, length
+from qventure.world.coverage import middle_of_uncovered
+from qventure.world.ground import (
+    centre,
+    count_bits,
+    energy_lost,
+    height_at,
+    in_sight,
+    is_free,
+    length,
+    slope_at,
+    tile_at,
+)
 from qventure.world.routing import begin_search, next_tile
-from qventure.world.state import NOWHERE, Mission, Record, Records, compiled, record_type
+from qventure.world.state import (
+    NOWHERE,
+    Mission,
+    Record,
+    Records,
+    compiled,
+    inlined,
+    record_type,
+    tiny,
+)
 
 _LOOK_BEYOND_NEAREST = 1.5  # in blocks
 _TIDINESS, _OUTWARDNESS = 1.0, 0.5
@@ -25,8 +45,9 @@ _SWING, _LEAST_SWING = 0.8, 0.24
 
 # `way` is the work from the block before, and `inside` that of covering this one. Work is energy
 # without the climb and the steering's errors. The block's tiles are `tiles[first:stop]`.
-BLOCK = record_type(floats="x y z slope_x slope_y way inside", wholes="first stop uncovered")
-SPAN = record_type(wholes="next end")
+BLOCK = record_type(floats="x y z slope_x slope_y way inside worth", wholes="first stop uncovered")
+# A tour that `sweeps` has waypoints for blocks, which list no tiles.
+_SPAN = record_type(wholes="next end", flags="sweeps")
 
 
 class Tour(NamedTuple):
@@ -36,14 +57,28 @@ class Tour(NamedTuple):
     tiles: NDArray[np.int32]
 
 
+def empty_tours(count: int, tiles: int) -> Tour:
+    # Overlapping lanes can have more waypoints than there are tiles. Unused memory costs nothing.
+    blocks = np.zeros((count, 2 * tiles), BLOCK)
+    return Tour(np.zeros(count, _SPAN), blocks, np.zeros((count, tiles), np.int32))
+
+
+@inlined
+def tour_at(tours: Tour, row: int) -> Tour:
+    return Tour(tours.span[row], tours.blocks[row], tours.tiles[row])
+
+
 @compiled
-def draft_tour(mission: Mission, tour: Tour, taken: NDArray[np.int32]) -> None:
+def draft_tour(mission: Mission, tour: Tour, taken: NDArray[np.int32], least_worth: float) -> None:
     """`taken` is scratch space, with room for every tile."""
-    for tile in range(len(taken)):
-        taken[tile] = not mission.tiles[tile].uncovered
-    tour.span.next = tour.span.end = listed = 0
-    x, y, side = mission.robot.x, mission.robot.y, _block_side(mission)
-    while listed < mission.robot.uncovered:
+    tour.span.next = tour.span.end = listed = wanted = 0
+    for index in range(len(taken)):
+        taken[index] = (
+            not mission.tiles[index].uncovered or mission.tiles[index].worth < least_worth
+        )
+        wanted += not taken[index]
+    x, y, side, tour.span.sweeps = mission.robot.x, mission.robot.y, _block_side(mission), False
+    while listed < wanted:
         block, entry = tour.blocks[tour.span.end], _next_entry(mission, taken, x, y)
         block.first = listed
         entry_x, entry_y = centre(mission, entry)
@@ -65,26 +100,24 @@ def draft_tour(mission: Mission, tour: Tour, taken: NDArray[np.int32]) -> None:
 @compiled
 def measure_block(mission: Mission, tour: Tour, block: Record) -> None:
     """Describe what is left of a block."""
-    sum_x = sum_y = 0.0
+    sum_x = sum_y = block.worth = 0.0
     block.uncovered = 0
     for tile in tour.tiles[block.first : block.stop]:
         if mission.tiles[tile].uncovered:
             block.x, block.y = centre(mission, tile)
             sum_x, sum_y = sum_x + block.x, sum_y + block.y
             block.uncovered += 1
+            block.worth += mission.tiles[tile].worth * count_bits(mission.tiles[tile].unswept)
     if not block.uncovered:
         return
-    if is_free(mission, sum_x / block.uncovered, sum_y / block.uncovered):
+    if mission.tiles[tile_at(mission, sum_x / block.uncovered, sum_y / block.uncovered)].reachable:
         block.x, block.y = sum_x / block.uncovered, sum_y / block.uncovered
     x, y = block.x, block.y
-    block.z, block.inside = height_at(mission, x, y), _ZIGZAG * (block.uncovered - 1)
+    block.z, block.inside = (
+        height_at(mission, x, y),
+        _ZIGZAG * (block.uncovered - 1) / mission.rules.swath,
+    )
     block.slope_x, block.slope_y = slope_at(mission, x, y)
-
-
-@compiled
-def slope_at(mission: Mission, x: float, y: float) -> tuple[float, float]:
-    rise_x = height_at(mission, x + 0.5, y) - height_at(mission, x - 0.5, y)
-    return rise_x, height_at(mission, x, y + 0.5) - height_at(mission, x, y - 0.5)
 
 
 @compiled
@@ -108,7 +141,7 @@ def energy_of(mission: Mission, work: float, climb: float) -> float:
 
 @compiled
 def skip_finished_blocks(mission: Mission, tour: Tour) -> None:
-    while True:
+    while tour.span.next < tour.span.end:
         block = tour.blocks[tour.span.next]
         for tile in tour.tiles[block.first : block.stop]:
             if mission.tiles[tile].uncovered:
@@ -121,7 +154,7 @@ def _block_side(mission: Mission) -> int:
     return math.ceil(2 * float(mission.rules.cover_radius))
 
 
-@compiled
+@tiny
 def _is_open(mission: Mission, taken: NDArray[np.int32], column: int, row: int) -> bool:
     inside = 0 <= column < mission.rules.width and 0 <= row < mission.rules.height
     return inside and not taken[row * mission.rules.width + column]
@@ -141,8 +174,7 @@ def _adjoins(mission: Mission, tile: int, column: int, row: int) -> bool:
 @compiled
 def _next_entry(mission: Mission, taken: NDArray[np.int32], x: float, y: float) -> int:
     """The tile by which to enter the next block."""
-    robot, side = mission.robot, _block_side(mission)
-    middle_x, middle_y = robot.sum_x / robot.uncovered, robot.sum_y / robot.uncovered
+    side, (middle_x, middle_y) = _block_side(mission), middle_of_uncovered(mission)
     best, least, horizon = NOWHERE, math.inf, math.inf
     begin_search(mission, x, y, NOWHERE)
     tile = next_tile(mission)

@@ -1,0 +1,1 @@
+"""Reads floor plans and elevation models from their files."""
