@@ -20,7 +20,7 @@ _AIM = 0.4  # the share of practice missions to be completed, at which energy ma
 _FIRST_SURPLUS, _LARGEST_SURPLUS = 0.75, 1.5  # batteries
 _LEAST_NUDGE, _NUDGE = 0.0005, 0.0066  # for each mission, and as a share of the surplus
 _TRUE_MISSIONS_IN = 8  # every so many keep the scenario's own battery, and give the run's scores
-_DRILL_SHARES = (0.85, -0.1)  # of the other missions, at first and at last
+_DRILL_SHARES = (0.7, 0.2)  # of the other missions, at first and at last
 _PAR, _PAY = 0.85, 2.0  # energy for each tile in a drill, and the reward for each unit under that
 
 
@@ -59,7 +59,8 @@ class PracticeBatch(WorldBatch):
         # Unequal batteries show the agent what energy is worth.
         growth = 1 + self._surplus * self._rng.uniform(0.5, 1.5, len(rows)) * practises
         # An agent tells a drill by its battery, so a world without a limit can have none.
-        share = np.interp(done, (0, 1), _DRILL_SHARES) * math.isfinite(self._rules["battery"])
+        drilling = done < 1 and math.isfinite(self._rules["battery"])
+        share = np.interp(done, (0, 1), _DRILL_SHARES) * drilling
         self._drills[rows] = practises & (self._rng.random(len(rows)) < share)
         for field in ("capacity", "battery"):
             self.missions.robots[field][rows] *= np.where(self._drills[rows], math.inf, growth)

@@ -131,8 +131,8 @@ class WorldBatch:
         rewards, self._paid = payoffs - self._paid, payoffs
         return np.asarray(rewards)
 
-    def _outcome(self, rewards: NDArray[np.float64]) -> Step:
-        observations = self._observe(self._rows)
+    def _outcome(self, rewards: NDArray[np.float64], room: Choices | None = None) -> Step:
+        observations = self._observe(self._rows, room)
         # Being stuck is a rule of the world and not a time limit, so it ends the return too.
         ended = self.missions.robots["ending"] != Ending.RUNNING
         return Step(observations, observations, rewards, ended, self._nowhere, self._nowhere)
@@ -145,8 +145,8 @@ class WorldBatch:
         self.missions.begin(rows, seeds)
         self._paid[rows] = 0
 
-    def _observe(self, rows: NDArray[np.int64]) -> Observations:
-        choices = list_choices(self.missions.known, rows, self.missions.scenario.reference)
+    def _observe(self, rows: NDArray[np.int64], room: Choices | None = None) -> Observations:
+        choices = list_choices(self.missions.known, rows, self.missions.scenario.reference, room)
         self._targets[rows] = choices.targets
         return as_observations(choices)
 

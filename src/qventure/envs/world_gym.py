@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -18,7 +19,7 @@ from qventure.envs.spaces import Observations
 from qventure.envs.world import DECISIONS_A_SECOND, LEAST_FOR_A_THREAD, SPACES, Camera, WorldBatch
 from qventure.errors import QventureError, require_at_least
 from qventure.seeding import Seeds
-from qventure.world.choices import ACTIONS, LARGEST_MEASUREMENT
+from qventure.world.choices import ACTIONS, LARGEST_MEASUREMENT, Choices, room_for_choices
 from qventure.world.missions import coverages, following_seeds
 from qventure.world.scenario import WorldLike, find_scenario
 from qventure.world.site import Site
@@ -157,11 +158,16 @@ class WorldVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
             )
         for shard, rows in zip(self._shards, self._rows, strict=True):
             shard.send(actions[rows])
-        others = [self._pool.submit(shard.step) for shard in self._shards[1:]]
-        results = [self._shards[0].step(), *(other.result() for other in others)]
+        # Each thread writes its own part of the observations, since joining them would take long.
+        choices = room_for_choices(self.num_envs)
+        rooms = [
+            Choices(*(part[rows[0] : rows[-1] + 1] for part in choices)) for rows in self._rows
+        ]
+        others = list(map(partial(self._pool.submit, _Shard.step), self._shards[1:], rooms[1:]))
+        results = [self._shards[0].step(rooms[0]), *(other.result() for other in others)]
         steps, infos = zip(*results, strict=True)
         return (
-            _joined([_named(step.observations) for step in steps]),
+            choices.measurements,
             np.concatenate([step.rewards for step in steps]),
             np.concatenate([step.terminated for step in steps]),
             np.zeros(self.num_envs, np.bool_),
@@ -190,10 +196,10 @@ class _Shard(WorldBatch):
         observations = self.reset()
         return _named(observations), _infos(observations, self)
 
-    def step(self) -> tuple[Step, Info]:
+    def step(self, room: Choices) -> tuple[Step, Info]:
         rewards, ended = self._drive(), self._ended
         self._begin(ended, following_seeds(self.missions.seeds[ended]))
-        step = self._outcome(rewards)
+        step = self._outcome(rewards, room)
         for row, camera in enumerate(self.cameras):
             self.cameras[row] = Camera(self.missions, row) if row in ended else camera
             self.cameras[row].follow()

@@ -60,7 +60,9 @@ class Explorer:
 
     def _runners_up(self, values: Values, masks: Masks) -> Actions:
         """The action that is n places behind the best, with a chance that falls as 1 / n**2."""
-        places = self._rng.zipf(_ZETA_EXPONENT, len(values)).clip(max=masks.sum(1) - 1)
+        others = np.maximum(masks.sum(1) - 1, 1)
+        # Wrapping round keeps the law's long tail from landing on the very worst action.
+        places = (self._rng.zipf(_ZETA_EXPONENT, len(values)) - 1) % others + (masks.sum(1) > 1)
         return np.take_along_axis(np.argsort(-values, axis=1), places[:, None], 1)[:, 0]
 
     def observe(self, rewards: NDArray[np.float64], finished: Masks) -> None:

@@ -40,7 +40,7 @@ CANDIDATE = np.dtype(
 def measure_candidates(
     mission: Mission, tiles: NDArray[np.int64], charger: int, slack: float, rows: Records
 ) -> None:
-    """For tiles just found by a search from the robot. `slack` is the energy beyond a charger's trip."""
+    """For tiles that a search from the robot has just found. `slack` is that to `charger`."""
     robot, rules, unseen = mission.robot, mission.rules, False
     for belief in mission.beliefs:
         unseen |= belief.readings == 0 and robot.capacity < math.inf

@@ -55,13 +55,23 @@ ROBOT_MEASUREMENTS = (
     "steepness",
     "trip",
     "slack",
-    "safety",
+    "danger",
+    "near_danger",
     "second_trip",
     "middle_to_charger",
     "charger_spread",
 )
 TILE_MEASUREMENTS = CANDIDATE.itemsize // np.float32().itemsize
-CHARGER_MEASUREMENTS = ("trip", "short_trip", "slack", "safety", "spread", "to_middle", "climb")
+CHARGER_MEASUREMENTS = (
+    "trip",
+    "short_trip",
+    "slack",
+    "danger",
+    "near_danger",
+    "spread",
+    "to_middle",
+    "climb",
+)
 
 _ROBOT, _CHARGER = (
     np.dtype([(name, np.float32) for name in names])
@@ -91,14 +101,22 @@ class Choices(NamedTuple):
         return masks
 
 
-def list_choices(batch: Mission, rows: NDArray[np.int64], reference: float) -> Choices:
-    choices = Choices(
-        np.full((len(rows), ACTIONS), NOWHERE),
-        np.zeros((len(rows), len(ROBOT_MEASUREMENTS)), np.float32),
-        np.zeros((len(rows), TILE_ACTIONS, TILE_MEASUREMENTS), np.float32),
-        np.zeros((len(rows), CHARGER_ACTIONS, len(CHARGER_MEASUREMENTS)), np.float32),
-        np.full((len(rows), 2), reference, np.float32),
+def room_for_choices(count: int) -> Choices:
+    return Choices(
+        np.empty((count, ACTIONS), np.int64),
+        np.empty((count, len(ROBOT_MEASUREMENTS)), np.float32),
+        np.empty((count, TILE_ACTIONS, TILE_MEASUREMENTS), np.float32),
+        np.empty((count, CHARGER_ACTIONS, len(CHARGER_MEASUREMENTS)), np.float32),
+        np.empty((count, 2), np.float32),
     )
+
+
+def list_choices(
+    batch: Mission, rows: NDArray[np.int64], reference: float, room: Choices | None = None
+) -> Choices:
+    choices = room or room_for_choices(len(rows))
+    for array, blank in zip(choices, (NOWHERE, 0, 0, 0, reference), strict=True):
+        array.fill(blank)
     choices.standing[:, 0] = batch.robot["payoff"][rows]
     records = zip(choices[1:4], (_ROBOT, CANDIDATE, _CHARGER), strict=True)
     named = (array.view(record)[..., 0] for array, record in records)
@@ -146,7 +164,10 @@ def _list_chargers(mission: Mission, targets: NDArray[np.int64], actions: Record
         action.trip, action.short_trip = trip / 10, min(trip, 2.0)
         action.slack = math.tanh((robot.battery - trip) / 15) * 2
         action.spread = spread_of(mission, mission.beliefs[charger])
-        action.safety = 2 * math.tanh((robot.battery - trip) / (4 + 0.4 * trip + 2 * action.spread))
+        # Stranding is a cliff, which a network would blur far into the slack that is safe.
+        doubt = 0.4 + 0.08 * trip + 0.5 * action.spread
+        action.danger = 2 - 2 * math.tanh((robot.battery - trip) / doubt / 2)
+        action.near_danger = 2 - 2 * math.tanh((robot.battery - trip - 2) / doubt / 2)
         action.to_middle = length(x - middle_x, y - middle_y) / 10
         action.climb = mission.rules.climb_cost * (height_at(mission, x, y) - robot.z) / 5
 
@@ -196,7 +217,7 @@ def _measure_robot(mission: Mission, tiles: Records, chargers: Records, out: Rec
     out.to_middle = length(robot.x - middle_x, robot.y - middle_y) / 5 - 1
     out.to_nearest_tile = tiles[0].distance * 3
     out.trip, out.second_trip = chargers[0].trip, chargers[1].trip
-    out.slack, out.safety = chargers[0].slack, chargers[0].safety
-    out.charger_spread = chargers[0].spread
+    out.slack, out.charger_spread = chargers[0].slack, chargers[0].spread
+    out.danger, out.near_danger = chargers[0].danger, chargers[0].near_danger
     for slot in range(min(known, CHARGER_ACTIONS)):
         out.middle_to_charger += chargers[slot].to_middle / min(known, CHARGER_ACTIONS)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from qventure.world.state import Record, compiled
+from qventure.world.state import Record, tiny
 
 # The constants of SplitMix64 (Steele, Lea and Flood, 2014).
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -13,30 +13,30 @@ _MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 DICE = np.dtype([("state", np.uint64)], align=True)
 
 
-@compiled
+@tiny
 def _scrambled(bits: np.uint64) -> np.uint64:
     bits = (bits ^ (bits >> np.uint64(30))) * _MIXERS[0]
     bits = (bits ^ (bits >> np.uint64(27))) * _MIXERS[1]
     return bits ^ (bits >> np.uint64(31))
 
 
-@compiled
+@tiny
 def seed_dice(dice: Record, seed: int, purpose: int) -> None:
     dice.state = _scrambled(_scrambled(np.uint64(seed) + _GOLDEN) + np.uint64(purpose))
 
 
-@compiled
+@tiny
 def uniform(dice: Record) -> float:
     dice.state += _GOLDEN
     return float(_scrambled(dice.state) >> np.uint64(11)) / 2**53
 
 
-@compiled
+@tiny
 def below(dice: Record, count: int) -> int:
     return int(uniform(dice) * count)
 
 
-@compiled
+@tiny
 def two_normals(dice: Record) -> tuple[float, float]:
     """Marsaglia's polar method."""
     while True:

@@ -30,10 +30,9 @@ def run_missions(
 
     Without threads, the missions run one at a time in the caller's own.
     """
+    threads = threads and min(threads, max(_MOST_TILES_IN_MEMORY // site.tiles, 1))
     size = max(min(_MOST_MISSIONS_AT_ONCE, _MOST_TILES_AT_ONCE // site.tiles), 1)
     count = math.ceil(len(seeds) / size / threads) * threads if threads else len(seeds)
-    if threads:
-        threads = min(threads, max(_MOST_TILES_IN_MEMORY // site.tiles, 1))
     batches = np.array_split(seeds, min(count, len(seeds)))
     abandoned = Event()
 

@@ -15,6 +15,7 @@ from qventure.world.truth import empty_truth
 Targets = NDArray[np.int64]
 
 _LONGEST_TRAIL = 1_000_000
+_MOST_TILES_IN_A_BATCH = 100_000_000  # about 5 GB
 
 
 def following_seeds(seeds: Seeds) -> Seeds:
@@ -34,6 +35,11 @@ class Missions:
     """Agents are given `known`, and never `truth`."""
 
     def __init__(self, site: Site, seeds: Seeds, *, trails: bool = False) -> None:
+        if len(seeds) * site.tiles > _MOST_TILES_IN_A_BATCH:
+            raise QventureError(
+                f"{len(seeds):,} missions of {site.tiles:,} tiles are too many to hold at once. "
+                f"Use at most {_MOST_TILES_IN_A_BATCH // site.tiles:,} environments."
+            )
         self.site, self.scenario, rules = site, site.scenario, site.rules[0]
         # Strides are cut short at waypoints, which can be a tile apart.
         strides = 4 * math.ceil(rules["decision_distance"] / min(rules["stride"], 1)) + 64

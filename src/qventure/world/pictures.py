@@ -26,6 +26,7 @@ _BATTERY = LinearSegmentedColormap.from_list(
     "battery", ["#d7191c", "#f08c1a", "#2a9d8f", "#1b3a8a"]
 )
 _MISSED, _CHARGER, _UNSEEN = "#e0218a", "#ffd21f", "#c9ced6"
+_MOST_LINES, _MOST_VECTOR_LINES = 100_000, 10_000
 _MARKS: dict[str, dict[str, Any]] = {
     "Start": {"marker": "o", "markerfacecolor": "white", "markersize": 7},
     "Robot": {"marker": "o", "markerfacecolor": INK, "markersize": 7},
@@ -123,7 +124,9 @@ class Painter:
         )
 
     def _show(self, route: Route) -> None:
-        site, robot, strides, backdrop = route.site, route.robot, route.strides, self._backdrop
+        site, robot, backdrop = route.site, route.robot, self._backdrop
+        every = len(route.strides) // _MOST_LINES + 1
+        strides = np.vstack([route.strides[:-1:every], route.strides[-1:]])
         scenario, capacity = site.scenario, site.rules[0]["battery"]
         charge = (
             np.full(len(strides), 100) if math.isinf(capacity) else 100 * strides[:, 3] / capacity
@@ -131,6 +134,7 @@ class Painter:
         places = site.frame.to_map(strides[:, :2])
         self._line.set_segments(list(np.stack([places[:-1], places[1:]], axis=1)))
         self._line.set_array(charge[1:])
+        self._line.set_rasterized(len(strides) > _MOST_VECTOR_LINES)
         tiles = backdrop.thinned(route.tiles)
         unswept = np.bitwise_count(tiles["unswept"]) / (POINTS if scenario.map else 1)
         unseen = ~tiles["seen"][..., None]

@@ -1,6 +1,5 @@
 """Follows one mission, for its pictures and its waypoints."""
 
-import csv
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +11,9 @@ from qventure.world.site import Site
 from qventure.world.state import Record, Records
 
 _STRAIGHT = 1e-9  # radians
-_DECIMALS = 10  # enough for degrees
+_MOST_TILES_KEPT = 30_000_000  # over all of an animation's moments
+_HEADER = "x,y,distance,battery,charged"
+_FORMATS = ("%.14g", "%.14g", "%.8g", "%.8g", "%d")  # places may be in degrees, or far from zero
 
 
 class Route(NamedTuple):
@@ -43,11 +44,7 @@ class Route(NamedTuple):
     def write_csv(self, path: Path) -> None:
         rows = self.waypoints()
         charged = np.r_[False, rows[1:, 3] > rows[:-1, 3]]
-        with path.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.writer(file)
-            writer.writerow(["x", "y", "distance", "battery", "charged"])
-            pairs = zip(rows.round(_DECIMALS).tolist(), charged.tolist(), strict=True)
-            writer.writerows((*row, int(charge)) for row, charge in pairs)
+        np.savetxt(path, np.c_[rows, charged], _FORMATS, ",", header=_HEADER, comments="")
 
 
 class Recorder:
@@ -74,9 +71,10 @@ class Recorder:
             self._strides = np.resize(self._strides, (2 * (self._count + len(strides)), 4))
         self._strides[self._count : self._count + len(strides)] = strides
         self._count += len(strides)
-        if self._most_moments and self._decisions % self._decisions_apart == 0:
+        most_moments = min(self._most_moments, _MOST_TILES_KEPT // missions.site.tiles)
+        if most_moments and self._decisions % self._decisions_apart == 0:
             self.moments.append(self.route())
-            if len(self.moments) > self._most_moments:
+            if len(self.moments) > most_moments:
                 self.moments, self._decisions_apart = self.moments[::2], 2 * self._decisions_apart
 
     def route(self) -> Route:

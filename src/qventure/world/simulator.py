@@ -42,7 +42,7 @@ from qventure.world.state import (
     mission_at,
     tiny,
 )
-from qventure.world.steering import cover, next_waypoint, read, stride_towards
+from qventure.world.steering import cover, may_hold_course, next_waypoint, read, stride_towards
 from qventure.world.terrain import make_terrain
 from qventure.world.truth import Truth, truth_at
 
@@ -130,11 +130,13 @@ def _drive(mission: Mission, truth: Truth, target: int) -> None:
     from_x, from_y, before = robot.x, robot.y, robot.distance
     until, drive.strides = before + rules.decision_distance, 0
     arrived = charger >= 0 and _is_within(mission, x, y, rules.charging_range)
+    aim_x, aim_y = robot.x, robot.y
     while not arrived:
         last = target == AIM and _is_within(
             mission, x, y, min(rules.stride, until - robot.distance)
         )
-        aim_x, aim_y = next_waypoint(mission, truth, x, y)
+        if not may_hold_course(mission, aim_x, aim_y):
+            aim_x, aim_y = next_waypoint(mission, truth, x, y)
         stride_towards(mission, truth, aim_x, aim_y, until - robot.distance)
         if charger >= 0:
             arrived = _is_within(mission, x, y, rules.charging_range)

@@ -11,12 +11,22 @@ from qventure.world.sight import look_past_covered, look_round
 from qventure.world.state import NOWHERE, Mission, compiled, tiny
 from qventure.world.truth import Truth
 
+_ALL_MOVES = 255
+
 
 @tiny
 def read(mission: Mission, truth: Truth, x: float, y: float) -> tuple[float, float]:
     deviation = truth.setup.noise * length(x - mission.robot.x, y - mission.robot.y)
     error_x, error_y = two_normals(truth.dice)
     return x + deviation * error_x, y + deviation * error_y
+
+
+@tiny
+def may_hold_course(mission: Mission, x: float, y: float) -> bool:
+    """Checking a long line of sight at every stride is slow, and in the open it is needless."""
+    robot = mission.robot
+    in_the_open = mission.tiles[tile_at(mission, robot.x, robot.y)].moves == _ALL_MOVES
+    return bool(in_the_open and length(x - robot.x, y - robot.y) > mission.rules.sight)
 
 
 @tiny

@@ -134,10 +134,13 @@ def _find_all(
 @compiled
 def _stand_among(mission: Mission, samples: NDArray[np.float64]) -> tuple[float, float]:
     """The place that is nearest to the middle of some ground, among those the robot can reach."""
-    x = y = 0.0
+    x = y = 1e-7  # so that rounding cannot put one lane's waypoints on both sides of an edge
     for index in range(len(samples)):
         x, y = x + samples[index, 0] / len(samples), y + samples[index, 1] / len(samples)
+    x, y = min(x, mission.rules.width - 1e-7), min(y, mission.rules.height - 1e-7)
     tile = mission.tiles[tile_at(mission, x, y)]
+    if tile.reachable:
+        return x, y
     if tile.solid or not mission.tiles[tile.owner].reachable:
         nearest, least = 0, math.inf
         for index in range(len(samples)):

@@ -11,13 +11,12 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from qventure.world.state import index_of
+from qventure.world.dice import DICE, below, uniform
+from qventure.world.state import Records, compiled, entry_point, index_of, tiny
 
 _HOTTEST, _COLDEST = 0.25, 0.03  # in lane widths
 _LONGEST_SHIFT = 8
 _LONGEST_TURNAROUND = 5000  # waypoints, which keeps the time linear in their number
-
-_jit = njit(cache=True, nogil=True, error_model="numpy")
 
 
 class Graph(NamedTuple):
@@ -51,11 +50,11 @@ def short_order(graph: Graph, width: float, rounds: int) -> NDArray[np.int64]:
     _take_nearest_first(graph, search, order)
     if count > 3:
         temperatures = width * np.geomspace(_HOTTEST, _COLDEST, rounds)
-        _anneal(graph, search, order, temperatures, np.random.default_rng(0))
+        _anneal(graph, search, order, temperatures, np.zeros(1, DICE))
     return order.points
 
 
-@_jit
+@tiny
 def _straight(graph: Graph, a: int, b: int) -> float:
     """To -1, which stands for the order's free end, nothing."""
     if b < 0:
@@ -64,7 +63,7 @@ def _straight(graph: Graph, a: int, b: int) -> float:
     return math.sqrt(across * across + along * along)
 
 
-@_jit
+@njit(error_model="numpy", _nrt=True)  # its heap allocates
 def _search(
     graph: Graph, search: _Search, order: _Order, start: int, goal: int, most: float
 ) -> tuple[int, float]:
@@ -88,7 +87,7 @@ def _search(
     return -1, math.inf
 
 
-@_jit
+@compiled
 def _cost(graph: Graph, search: _Search, order: _Order, a: int, b: int, most: float) -> float:
     """Infinite if it would be `most` or more."""
     if _straight(graph, a, b) >= most:
@@ -101,7 +100,7 @@ def _cost(graph: Graph, search: _Search, order: _Order, a: int, b: int, most: fl
     return float(_search(graph, search, order, a, b, most)[1])
 
 
-@_jit
+@entry_point
 def _take_nearest_first(graph: Graph, search: _Search, order: _Order) -> None:
     order.places[0] = 0
     for place in range(1, len(order.points)):
@@ -113,36 +112,32 @@ def _take_nearest_first(graph: Graph, search: _Search, order: _Order) -> None:
         order.points[place], order.places[point], order.legs[place - 1] = point, place, cost
 
 
-@_jit
+@entry_point
 def _anneal(
     graph: Graph,
     search: _Search,
     order: _Order,
     temperatures: NDArray[np.float64],
-    rng: np.random.Generator,
+    dices: Records,
 ) -> None:
-    last = len(order.points) - 1
+    last, dice = len(order.points) - 1, dices[0]
     for temperature in temperatures:
         for place in range(last + 1):
-            bits = int(rng.random() * 2**53)
-            neighbour = graph.neighbours[
-                order.points[place], (bits >> 8) % 4096 % _degree(graph, order.points[place])
-            ]
-            side, shift = bits & 1, (bits >> 20) % (2 * _LONGEST_SHIFT + 1) - _LONGEST_SHIFT
+            point, side = order.points[place], below(dice, 2)
+            neighbour = graph.neighbours[point, below(dice, _degree(graph, point))]
             # The order is cut after each of these places.
             cut, other = place - side, order.places[neighbour] - side
-            third = cut + shift if bits & 2 else cut
-            if not bits & 0xF0:
-                third = last
+            shift = below(dice, 2 * _LONGEST_SHIFT + 1) - _LONGEST_SHIFT
+            third = last if not below(dice, 16) else cut + shift * below(dice, 2)
             first, end = min(cut, other, third), max(cut, other, third)
             if first >= 0 and end <= last and 1 < end - first <= _LONGEST_TURNAROUND:
-                allowance = temperature * rng.standard_exponential()
+                allowance = -temperature * math.log(1 - uniform(dice))
                 _try_move(
                     graph, search, order, first, cut + other + third - first - end, end, allowance
                 )
 
 
-@_jit
+@tiny
 def _degree(graph: Graph, point: int) -> int:
     count = 1
     while count < graph.neighbours.shape[1] and graph.neighbours[point, count] >= 0:
@@ -150,7 +145,7 @@ def _degree(graph: Graph, point: int) -> int:
     return count
 
 
-@_jit
+@compiled
 def _try_move(
     graph: Graph,
     search: _Search,
@@ -196,7 +191,7 @@ def _try_move(
     legs[first], legs[end] = costs[0], costs[2]
 
 
-@_jit
+@tiny
 def _at_least(graph: Graph, joins: tuple[tuple[int, int], ...]) -> float:
     total = 0.0
     for start, stop in joins:
@@ -204,7 +199,7 @@ def _at_least(graph: Graph, joins: tuple[tuple[int, int], ...]) -> float:
     return total
 
 
-@_jit
+@compiled
 def _turn_round(order: _Order, first: int, last: int) -> None:
     points, legs = order.points, order.legs
     while first < last:
