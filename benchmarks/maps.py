@@ -61,7 +61,7 @@ def docks(folder: Path, scratch: Path) -> None:
 
 def lengths(folder: Path, scratch: Path) -> None:
     show("Map", "Route", "Over the floor", "Nearest waypoint", "Nearest ground", "Swept")
-    for file in (folder / name for name in (*SITES, "ros/levine.yaml")):
+    for file in (folder / name for name in SITES):
         exact = partial(explore, file, missions=1, env_args={"noise": 0})
         found = exact(out=scratch / f"length-{file.stem}")
         (unordered,) = run_missions(
@@ -74,7 +74,7 @@ def lengths(folder: Path, scratch: Path) -> None:
         floor = coverage * found.site.area / found.site.tool_width
         others = unordered["distance"][0], exact("first-candidate").missions["distance"][0]
         savings = (f"{other:,.0f} ({route / other - 1:+.1%})" for other in others)
-        swept = surveyed(file, found)[1] if file.stem != "levine" else ""
+        swept = surveyed(file, found)[1]
         show(file.stem, f"{route:,.0f}", f"{route / floor - 1:+.1%}", *savings, swept)
 
 

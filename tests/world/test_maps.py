@@ -51,7 +51,7 @@ def office(**changes):
             "tool_width": st.sampled_from([0.25, 0.7]),
             "tile_size": st.sampled_from([0.07, 0.1, 0.23]),
             "noise": st.sampled_from([0, 2]),
-            "goal": st.just(1),
+            "goal": st.just(0.99),
             "dock": st.just(True),
             "chargers": st.just(2),
             "terrain_known": st.just(False),
@@ -80,7 +80,7 @@ def test_coverage_is_the_ground_that_the_tool_really_sweeps(changes):
     result, survey = fly(office(), **changes), Survey(free_cells(OFFICE, 10), 0.05)
     sizes = changes.get("tool_width", 0.3), changes.get("robot_radius", 0.15)
     swept = survey.swept_share(survey.driven("route.csv"), *sizes, fineness=4)
-    assert result["coverage"] == pytest.approx(swept, abs=0.01)
+    assert result["coverage"] == pytest.approx(swept, abs=0.005)
 
 
 def test_a_corridor_by_hand():

@@ -42,13 +42,16 @@ class CandidateScorer(Scorer):
     rows go with good states, and not which are good choices. A row of zeros is no candidate.
     """
 
-    _UNITS, _SCALE = 64, 0.1
+    _UNITS, _SCALE = (64, 32), 0.1
 
     def __init__(self, part: Part, hidden_units: int, atoms: int, logits: bool) -> None:
         super().__init__()
         self._logits = logits
-        self.row = nn.Linear(part.shape[1], self._UNITS)
-        self.output = nn.Linear(self._UNITS, 1, bias=False)
+        first, second = self._UNITS
+        self.row = nn.Sequential(
+            nn.Linear(part.shape[1], first), nn.ReLU(inplace=True), nn.Linear(first, second)
+        )
+        self.output = nn.Linear(second, 1, bias=False)
         self.stakes = nn.Linear(hidden_units, atoms)
         self.stakes.weight.detach().mul_(0.1)
 

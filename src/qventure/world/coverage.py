@@ -35,14 +35,15 @@ _FARTHEST_POINT = float(np.hypot(POINT_X, POINT_Y).max())
 def count_ground(mission: Mission) -> None:
     """Total the ground that the terrain has to cover."""
     robot = mission.robot
-    robot.unswept, robot.worth = 0, 0.0
+    robot.unswept, robot.worth, robot.fringe = 0, 0.0, 0.0
     for tile in mission.tiles:
         tile.entered = False
         if not (mission.rules.on_map or tile.reachable):
             tile.unswept = tile.owed = 0
         robot.unswept += tile.unswept > 0
         robot.worth += tile.worth * count_bits(tile.unswept)
-    robot.worth_left = robot.worth
+        robot.fringe += tile.worth * tile.fringe
+    robot.worth = robot.worth_left = robot.worth + robot.fringe
     robot.reachable = robot.uncovered = robot.unsensed = robot.border = robot.loners = 0
     robot.sum_x = robot.sum_y = robot.sum_squares = robot.steepness = 0
 
@@ -108,6 +109,8 @@ def _points_within(
 def sweep(mission: Mission, index: int, points: int) -> None:
     mission.robot.worth_left -= mission.tiles[index].worth * count_bits(points)
     mission.robot.unswept -= points == mission.tiles[index].unswept
+    if not mission.robot.unswept:
+        mission.robot.worth_left = mission.robot.fringe  # free of rounding errors
     write_off(mission, index, points)
 
 
@@ -125,18 +128,20 @@ def write_off(mission: Mission, index: int, points: int) -> None:
 
 @tiny
 def coverage_of(robot: Record) -> float:
-    return float(1 - robot.worth_left / robot.worth) if robot.unswept else 1.0
+    return float(1 - robot.worth_left / robot.worth)
 
 
 @tiny
 def worth_needed(mission: Mission) -> float:
     """What is still to be covered before the mission is complete."""
-    return float(mission.robot.worth_left - (1 - mission.rules.goal) * mission.robot.worth)
+    robot = mission.robot
+    return float(robot.worth_left - max((1 - mission.rules.goal) * robot.worth, robot.fringe))
 
 
 @tiny
 def has_reached_goal(mission: Mission) -> bool:
-    return not mission.robot.unswept or (mission.rules.goal < 1 and worth_needed(mission) <= 0)
+    robot, goal = mission.robot, mission.rules.goal
+    return bool(coverage_of(robot) >= goal if goal < 1 else not robot.unswept)
 
 
 @tiny

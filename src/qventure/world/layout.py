@@ -13,14 +13,11 @@ from qventure.errors import QventureError
 from qventure.maps.grid import Frame, Header, Mask
 from qventure.maps.reading import Map, open_map, refuse_unused
 from qventure.maps.resampling import count_tiles, gentle, heights_at, lay_over, wholly_free
-from qventure.world.coverage import ALL_POINTS, POINT_X, POINT_Y, POINTS
-from qventure.world.ground import is_clear, length, nearest_in_tile
+from qventure.world.reach import tiles_in_reach
 from qventure.world.scenario import Scenario
-from qventure.world.state import RULES, TILE, Records, entry_point
+from qventure.world.state import TILE, Records
 
 MOST_TILES = 10_000_000
-SLACK = 0.02
-"""The share of its reach that the tool keeps in hand, since no robot stops exactly on a place."""
 
 _USUAL_TOOL, _USUAL_RADIUS = 0.3, 0.15  # metres
 _TILES_A_RADIUS, _MOST_TILES_A_TOOL_BY_DEFAULT, _MOST_TILES_A_TOOL = 3, 8, 200
@@ -84,7 +81,8 @@ def lay_out(scenario: Scenario) -> Layout:
     else:
         start = _default_start(room, pieces, frame, plan)
 
-    tiles = _sweepable(free, pieces == pieces[int(start[1]), int(start[0])], tool / 2 / size)
+    reachable = pieces == pieces[int(start[1]), int(start[0])]
+    tiles = tiles_in_reach(free, reachable, tool / 2 / size, radius / size)
     lowest = _set_heights(tiles, ground, Frame(corner, cells_a_tile), size)
     free_area = int(whole.free.sum()) * math.prod(cell)
     return Layout(tiles, frame, start, size, tool, radius, lowest, free_area, plan)
@@ -232,42 +230,6 @@ def _default_start(
         return x, y
     row, column = np.unravel_index((room * largest).argmax(), room.shape)
     return int(column) + 0.5, int(row) + 0.5
-
-
-def _sweepable(free: Mask, reachable: Mask, reach: float) -> Records:
-    tiles = np.zeros(free.shape, TILE)
-    tiles["solid"], tiles["wall"], tiles["seen"], tiles["worth"] = (
-        ~free,
-        ~reachable,
-        True,
-        1 / POINTS,
-    )
-    if reachable.all():
-        tiles["owner"] = np.arange(tiles.size).reshape(tiles.shape)
-    else:
-        rows, columns = ndimage.distance_transform_edt(
-            ~reachable, return_distances=False, return_indices=True
-        )
-        tiles["owner"] = rows * free.shape[1] + columns
-    _mark_points_in_reach(tiles.ravel(), free.shape[1], reach * (1 - SLACK), np.zeros(1, RULES))
-    return tiles
-
-
-@entry_point
-def _mark_points_in_reach(tiles: Records, width: int, reach: float, rules: Records) -> None:
-    """The type of `rules` renews this function's cache when the code that it calls changes."""
-    for index in range(len(tiles)):
-        tile = tiles[index]
-        if not tile.wall:
-            tile.unswept = ALL_POINTS
-        elif not tile.solid:
-            x, y = index % width + 0.5, index // width + 0.5
-            owner_x, owner_y = tile.owner % width + 0.5, tile.owner // width + 0.5
-            for point in range(POINTS if length(x - owner_x, y - owner_y) < reach + 2 else 0):
-                to_x, to_y = x + POINT_X[point], y + POINT_Y[point]
-                from_x, from_y = nearest_in_tile(owner_x, owner_y, to_x, to_y)
-                if length(to_x - from_x, to_y - from_y) <= reach:
-                    tile.unswept |= is_clear(tiles, width, from_x, from_y, x, y, True) << point
 
 
 def _set_heights(tiles: Records, ground: Map, in_cells: Frame, size: float) -> float:

@@ -28,7 +28,7 @@ def running_rows(batch: Mission) -> NDArray[np.int64]:
 
 
 def coverages(robots: Records) -> NDArray[np.float64]:
-    return np.where(robots["unswept"], 1 - robots["worth_left"] / robots["worth"], 1.0)
+    return np.asarray(1 - robots["worth_left"] / robots["worth"])
 
 
 class Missions:

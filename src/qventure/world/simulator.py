@@ -29,7 +29,7 @@ from qventure.world.ground import (
     span,
     tile_at,
 )
-from qventure.world.layout import SLACK
+from qventure.world.reach import SLACK
 from qventure.world.sight import hide_terrain, look_round, view_range
 from qventure.world.state import (
     AIM,

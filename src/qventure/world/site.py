@@ -50,7 +50,8 @@ class Site:
     @property
     def area(self) -> float:
         """Of the ground that there is to cover, on a map."""
-        return int(np.bitwise_count(self.layout["unswept"]).sum()) / POINTS * self.tile_size**2
+        points = np.bitwise_count(self.layout["unswept"]) + self.layout["fringe"]
+        return int(points.sum()) / POINTS * self.tile_size**2
 
     def _weigh_ground(self) -> None:
         tiles, scenario = self.layout, self.scenario

@@ -78,10 +78,10 @@ RULES = record_type(
 )
 
 ROBOT = record_type(
-    # `progress` sums the straight lines from each decision to the next. The last four are sums
-    # over the uncovered tiles.
+    # `progress` sums the straight lines from each decision to the next. `worth_left` includes
+    # that of the `fringe`. The last four are sums over the uncovered tiles.
     floats="""x y z aim_x aim_y capacity battery distance energy payoff progress worth worth_left
-    sum_x sum_y sum_squares steepness""",
+    fringe sum_x sum_y sum_squares steepness""",
     # `border` counts the sides of uncovered tiles that no other uncovered tile shares.
     wholes="""reachable uncovered unswept unsensed border loners decisions charges revisits
     ending""",
@@ -97,6 +97,7 @@ TILE = np.dtype(
         ("owner", np.int32),
         ("unswept", np.uint16),  # a bit for each of the points that stand for its ground
         ("owed", np.uint16),  # tiles that it owns and that are unswept
+        ("fringe", np.uint8),  # points that count, but that only an ideal robot could sweep
         ("wall", np.bool_),  # to the robot's centre
         ("solid", np.bool_),  # to the tool and the eye as well
         ("seen", np.bool_),

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from qventure.world.coverage import worth_needed
+from qventure.world.coverage import cover_from, worth_needed
 from qventure.world.ground import (
     SIDES,
     count_bits,
@@ -35,6 +35,8 @@ _MOST_NEIGHBOURS = 16
 _CROSSING = 0.6  # what going across the lanes adds to the cost, so that they run straight
 _NEIGHBOURHOOD = 41  # lanes, over which their direction is chosen
 _SHARE_OF_SLACK_DROPPED = 0.05  # turns and steering lose the rest
+_AMPLE, _AMPLE_ON_THE_WAY = 2.0, 1.6
+_REHEARSALS, _MOST_REHEARSED = 3, 20_000  # waypoints. Larger maps are mostly open ground.
 _EFFECTIVENESS = 0.97  # the share of a waypoint's ground that is swept in fact
 _NEGLIGIBLE = 0.12  # of a waypoint's ground, when other driving has swept the rest
 _MOVES, _LEAST_ROUNDS, _MOST_ROUNDS = 10_000_000, 30, 3000
@@ -44,20 +46,52 @@ def plan_sweep(
     batch: Mission, row: int, lattice: Lattice, least_worth: float, effort: float
 ) -> Records:
     """The blocks of a tour from where the robot is. An effort of 0 gives nearest-first."""
-    robot, goal = batch.robot[row], batch.rules[0]["goal"]
+    found = _worthwhile(batch, row, lattice, least_worth, _AMPLE)
+    blocks = _in_order(batch, row, lattice, found, effort)
+    # Slivers that the lanes miss cost far less on the way than on a tour of their own.
+    rehearses = effort >= 1 and len(found) < _MOST_REHEARSED
+    for _ in range(_REHEARSALS * rehearses):
+        copies = {name: getattr(batch, name)[row : row + 1].copy() for name in ("robot", "tiles")}
+        rehearsal = batch._replace(**copies)
+        _rehearse(rehearsal, blocks)
+        missed = _worthwhile(rehearsal, 0, lattice, least_worth, _AMPLE_ON_THE_WAY)
+        if not len(missed):
+            break
+        found = np.concatenate([found, missed])
+        blocks = _in_order(batch, row, lattice, found, effort)
+    return blocks
+
+
+def _worthwhile(
+    batch: Mission, row: int, lattice: Lattice, least_worth: float, ample: float
+) -> Records:
+    """Waypoints for `ample` times the worth that is needed. The emptiest cost most, and go first."""
+    robot, needed = batch.robot[row], _worth_needed(batch, row)
     found = find_waypoints(batch, row, lattice, least_worth)
-    # The emptiest cells cost the most for what they bring, and the goal can spare some.
-    found = found[np.argsort(-found["fill"], kind="stable")]
-    enough = min(
-        found["worth"].sum() * (1 - _SHARE_OF_SLACK_DROPPED * (1 - goal)),
-        2 * _worth_needed(batch, row),
-    )
-    if len(found):
-        last = min(np.searchsorted(found["worth"].cumsum(), enough), len(found) - 1)
-        found = found[(found["fill"] >= found["fill"][last]) & (found["fill"] > 0)]
+    if needed <= 0 or not len(found):
+        return found[:0]
+    spare, fills = 1 - needed / (robot["worth_left"] - robot["fringe"]), found["fill"]
+    enough = min(found["worth"].sum() * (1 - _SHARE_OF_SLACK_DROPPED * spare), ample * needed)
+    fullest = np.argsort(-fills, kind="stable")
+    last = min(np.searchsorted(found["worth"][fullest].cumsum(), enough), len(found) - 1)
+    return found[(fills >= fills[fullest[last]]) & (fills > 0)]
+
+
+@entry_point
+def _rehearse(batch: Mission, blocks: Records) -> None:
+    """Sweep a tour's straight legs, with no errors."""
+    mission = mission_at(batch, 0)
+    for block in blocks:
+        x, y = mission.robot.x, mission.robot.y
+        mission.robot.x, mission.robot.y = block.x, block.y
+        straight = in_sight(mission, x, y, block.x, block.y)
+        cover_from(mission, x if straight else block.x, y if straight else block.y)
+
+
+def _in_order(batch: Mission, row: int, lattice: Lattice, found: Records, effort: float) -> Records:
     if not len(found):
         return np.zeros(0, BLOCK)
-
+    robot = batch.robot[row]
     places = np.vstack([(robot["x"], robot["y"]), np.c_[found["x"], found["y"]]])
     shape = len(places), _MOST_NEIGHBOURS
     graph = Graph(places, np.full(shape, NOWHERE, np.int32), np.zeros(shape, np.float32))
