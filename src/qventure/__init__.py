@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from qventure.api.watching import watch
     from qventure.learn.evaluation import Evaluation
     from qventure.maps.reading import Map
+    from qventure.studies.reporting import Report, report
+    from qventure.studies.running import study
     from qventure.world.agents import Situation
     from qventure.world.results import Exploration
     from qventure.world.scenario import Scenario
@@ -27,6 +29,7 @@ __all__ = [
     "Exploration",
     "Map",
     "QventureError",
+    "Report",
     "Scenario",
     "Situation",
     "evaluate",
@@ -34,8 +37,10 @@ __all__ = [
     "export",
     "load",
     "read_map",
+    "report",
     "resume",
     "risk",
+    "study",
     "train",
     "watch",
 ]
@@ -46,6 +51,7 @@ _MODULES = {
     "Evaluation": "qventure.learn.evaluation",
     "Exploration": "qventure.world.results",
     "Map": "qventure.maps.reading",
+    "Report": "qventure.studies.reporting",
     "Scenario": "qventure.world.scenario",
     "Situation": "qventure.world.agents",
     "explore": "qventure.api.exploring",
@@ -53,7 +59,9 @@ _MODULES = {
     "export": "qventure.api.exporting",
     "load": "qventure.api.agent",
     "read_map": "qventure.api.mapping",
+    "report": "qventure.studies.reporting",
     "resume": "qventure.api.training",
+    "study": "qventure.studies.running",
     "train": "qventure.api.training",
     "watch": "qventure.api.watching",
 }

@@ -19,6 +19,7 @@ class Stream(IntEnum):
     EVALUATION_ACTIONS = 5
     PLAYOFF_ENVS = 6
     MISSIONS = 7
+    CALIBRATION_ENVS = 8
 
 
 def generator(seed: int, stream: Stream, after_steps: int = 0) -> np.random.Generator:

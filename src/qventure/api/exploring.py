@@ -73,7 +73,7 @@ def explore(
     seeds = draw_seeds(seed, Stream.MISSIONS, missions)
     batches, done, total_payoff = [], 0, 0.0
     with ExitStack() as stack:
-        name, make_driver = _find_agent(agent, risk, stack)
+        name, make_driver, trained = _find_agent(agent, risk, stack)
         # A user's function may keep state, so it gets one mission after another.
         threads = None if callable(agent) else threads or usable_cores()
         with (
@@ -84,7 +84,8 @@ def explore(
                 batches.append(batch)
                 done, total_payoff = done + len(batch), total_payoff + batch["payoff"].sum()
                 report(done, total_payoff / done)
-        exploration = Exploration(scenario, name, np.concatenate(batches), site=facts_of(site))
+        rows = np.concatenate(batches)
+        exploration = Exploration(scenario, name, rows, trained=trained, site=facts_of(site))
         if smallest_battery:
             with show_progress("Sizing the battery", TRIALS, "batteries", progress) as report:
                 found = find_smallest_battery(site, make_driver, seeds, threads, report)
@@ -95,8 +96,10 @@ def explore(
     return exploration
 
 
-def _find_agent(agent: Any, risk: RiskLike | None, stack: ExitStack) -> tuple[str, DriverFactory]:
-    """An agent's name in reports, and its drivers."""
+def _find_agent(
+    agent: Any, risk: RiskLike | None, stack: ExitStack
+) -> tuple[str, DriverFactory, bool]:
+    """An agent's name in reports, its drivers, and whether it was trained."""
     typed = agent.strip().lower().replace("_", "-") if isinstance(agent, str) else ""
     if isinstance(agent, Attitude) or typed.partition(":")[0].strip() in ATTITUDES:
         attitude = parse(agent)
@@ -110,12 +113,12 @@ def _find_agent(agent: Any, risk: RiskLike | None, stack: ExitStack) -> tuple[st
         hint = did_you_mean(agent, names, f"Give a run folder, or one of {', '.join(names)}.")
         raise QventureError(f"Unknown agent {agent!r}. {hint}")
     else:
-        return _trained_agent(agent, risk, stack)
+        return *_trained_agent(agent, risk, stack), True
     if risk is not None:
         raise QventureError(
             f"risk is for trained agents. A planner's attitude is its name: --agent {risk}."
         )
-    return name, make_driver
+    return name, make_driver, False
 
 
 def _trained_agent(

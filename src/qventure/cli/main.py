@@ -240,6 +240,38 @@ def explore(
     print(json.dumps(exploration.as_dict()) if as_json else text)
 
 
+@app.command
+def study(
+    spec: Annotated[str, Parameter(help="A TOML file, or the built-in thesis or atari.")],
+    /,
+    *,
+    out: Annotated[Path | None, Parameter(help="Its folder. Default: runs/NAME-study.")] = None,
+    ray: Annotated[str | None, Parameter(help="The address of a Ray cluster to run on.")] = None,
+    workers: Annotated[int | None, Parameter(help="Trials at once. Default: one a core.")] = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Run a grid of trials, or what is missing of it, then report."""
+    with redirect_stdout(sys.stderr):
+        found = qventure.study(spec, out=out, ray=ray, workers=workers, progress=not quiet)
+    print(json.dumps(found.as_dict()) if as_json else found)
+    if found.failures:
+        _stop(f"{len(found.failures)} trials failed. The same command tries them again.", 1)
+
+
+@app.command
+def report(
+    *folders: Annotated[Path, Parameter(help="Folders of studies, runs or explorations.")],
+    out: Annotated[Path | None, Parameter(help="An .html file. Default: report.html.")] = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Compare agents on one page, with a verdict."""
+    with redirect_stdout(sys.stderr):
+        found = qventure.report(*folders, out=out, progress=not quiet)
+    print(json.dumps(found.as_dict()) if as_json else found)
+
+
 @app.command(name="map")
 def read_map(
     file: Annotated[Path, Parameter(help="A ROS .yaml, MovingAI .map, .asc, .tif or .png file.")],

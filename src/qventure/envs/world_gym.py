@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import gymnasium
@@ -160,10 +159,8 @@ class WorldVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
             shard.send(actions[rows])
         # Each thread writes its own part of the observations, since joining them would take long.
         choices = room_for_choices(self.num_envs)
-        rooms = [
-            Choices(*(part[rows[0] : rows[-1] + 1] for part in choices)) for rows in self._rows
-        ]
-        others = list(map(partial(self._pool.submit, _Shard.step), self._shards[1:], rooms[1:]))
+        rooms = [choices.part(slice(rows[0], rows[-1] + 1)) for rows in self._rows]
+        others = [self._pool.submit(self._shards[n].step, rooms[n]) for n in range(1, len(rooms))]
         results = [self._shards[0].step(rooms[0]), *(other.result() for other in others)]
         steps, infos = zip(*results, strict=True)
         return (

@@ -1,6 +1,7 @@
 """Opens a map file of any kind, and says how it was read."""
 
 import math
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from qventure.maps.geotiff import open_geotiff
 from qventure.maps.grid import Header, Heights, Mask, Scale
 from qventure.maps.images import open_heightmap
 from qventure.maps.movingai import open_movingai
-from qventure.maps.ros import open_ros
+from qventure.maps.ros import copy_ros, open_ros
 
 _OPENERS: dict[str, Callable[[Path, Scale], Header]] = {
     ".yaml": open_ros,
@@ -52,6 +53,16 @@ def open_map(path: Path, scale: Scale) -> Header:
             f"{path} is no kind of map that can be read. Those end in {', '.join(_OPENERS)}."
         )
     return _OPENERS[suffix](path, scale)
+
+
+def copy_map(path: Path, folder: Path) -> None:
+    """Copy a map, and the files that it needs, into a folder that can then be moved."""
+    if _OPENERS.get(path.suffix.lower()) is open_ros:
+        copy_ros(path, folder)
+        return
+    sidecars = (path.with_suffix(".prj"), path.with_suffix(".tfw"), Path(f"{path}.aux.xml"))
+    for file in filter(Path.is_file, (path, *sidecars)):
+        shutil.copyfile(file, folder / file.name)
 
 
 def refuse_unused(scale: Scale, *headers: Header) -> None:

@@ -1,6 +1,7 @@
 """ROS and Nav2 maps: a YAML file that names an image."""
 
 import math
+import shutil
 from collections import Counter
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
@@ -41,7 +42,7 @@ class _Description(Settings):
 
 def open_ros(path: Path, scale: Scale) -> Header:
     described = _read_description(path)
-    image = path.parent / Path(described.image).expanduser()
+    image = _image_of(path, described)
     if not image.is_file():
         beside = path.with_name(PureWindowsPath(described.image).name or "map.pgm")
         hint = f" For the one beside it, write image: {beside.name}" if beside.is_file() else ""
@@ -57,6 +58,18 @@ def open_ros(path: Path, scale: Scale) -> Header:
     x, y, yaw = described.origin
     cell = (described.resolution,) * 2
     return Header(path, "ROS map", *image_size(image), cell, Frame((x, y), cell, yaw), load)
+
+
+def copy_ros(path: Path, folder: Path) -> None:
+    described = _read_description(path)
+    image = _image_of(path, described)
+    shutil.copyfile(image, folder / image.name)
+    fields = described.model_dump(mode="json") | {"image": image.name}
+    (folder / path.name).write_text(yaml.safe_dump(fields), "utf-8")
+
+
+def _image_of(path: Path, described: _Description) -> Path:
+    return path.parent / Path(described.image).expanduser()
 
 
 def _free_greys(greys: Any, described: _Description) -> Mask:

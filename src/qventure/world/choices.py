@@ -94,6 +94,9 @@ class Choices(NamedTuple):
     def measurements(self) -> dict[str, NDArray[np.float32]]:
         return dict(zip(self._fields[1:], self[1:], strict=True))
 
+    def part(self, rows: slice) -> "Choices":
+        return Choices._make(array[rows] for array in self)
+
     @property
     def masks(self) -> NDArray[np.bool_]:
         masks: NDArray[np.bool_] = self.targets != NOWHERE
@@ -115,8 +118,8 @@ def list_choices(
     batch: Mission, rows: NDArray[np.int64], reference: float, room: Choices | None = None
 ) -> Choices:
     choices = room or room_for_choices(len(rows))
-    for array, blank in zip(choices, (NOWHERE, 0, 0, 0, reference), strict=True):
-        array.fill(blank)
+    choices.targets[:], choices.standing[:] = NOWHERE, reference
+    choices.robot[:] = choices.tiles[:] = choices.chargers[:] = 0
     choices.standing[:, 0] = batch.robot["payoff"][rows]
     records = zip(choices[1:4], (_ROBOT, CANDIDATE, _CHARGER), strict=True)
     named = (array.view(record)[..., 0] for array, record in records)

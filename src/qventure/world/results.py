@@ -39,6 +39,12 @@ def results_of(missions: Missions) -> Records:
     return rows
 
 
+def read_missions(path: Path) -> Records:
+    """From the file that `Exploration.write_csv` writes."""
+    columns = range(1, 1 + len(_ROW.names or ()))
+    return np.loadtxt(path, _ROW, delimiter=",", skiprows=1, usecols=columns, ndmin=1)
+
+
 @dataclass(frozen=True)
 class Exploration:
     scenario: Scenario
@@ -47,6 +53,8 @@ class Exploration:
     """A structured array with a row for each mission, which pandas.DataFrame takes."""
     folder: Path | None = None
     """Where the table and the pictures are."""
+    trained: bool = False
+    """Whether the agent came from a run, and so stands for only one training seed."""
     site: SiteFacts | None = None
     """On a map, how it was laid out."""
     smallest_battery: float | None = None
@@ -75,6 +83,7 @@ class Exploration:
         return {
             "world": str(self.scenario),
             "agent": self.agent,
+            "trained": self.trained,
             "completed": self.completed,
             "completed_ci95": self.completed_ci95,
             "stranded": self.share("stranded"),

@@ -36,7 +36,7 @@ TERRAINS: dict[str, dict[str, float]] = {
     "rugged": {"relief": 4.1, "hill_size": 11, "wall_share": 0.06},
 }
 
-_FILES = ("map", "elevation")
+MAP_FILES = ("map", "elevation")
 _OF_TERRAINS = (
     "terrain",
     "width",
@@ -247,7 +247,7 @@ def _read_scenario(file: Path) -> dict[str, Any]:
     settings = read_toml(file)
     if not settings:
         raise QventureError(f"{file} sets nothing. Start with a line such as terrain = 'flat'.")
-    for name in _FILES:
+    for name in MAP_FILES:
         if isinstance(settings.get(name), str):
             settings[name] = file.parent / Path(settings[name]).expanduser()
     return settings

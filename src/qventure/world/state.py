@@ -20,14 +20,19 @@ AIM = -2
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
-    # None of this code allocates, and counting references would take most of its time.
-    options |= {"_nrt": False, "error_model": "numpy"}
-    return cast(Callable[[Function], Function], njit(**options))
+    # Hardly any of this code allocates, and counting references would take most of its time.
+    options.setdefault("_nrt", False)
+    return cast(Callable[[Function], Function], njit(error_model="numpy", **options))
 
 
 def compiled(function: Function) -> Function:
     """Code that only compiled code calls."""
     return _compiler(no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+
+
+def allocating(function: Function) -> Function:
+    """For the rare compiled code that needs a list."""
+    return _compiler(_nrt=True)(function)
 
 
 def tiny(function: Function) -> Function:

@@ -8,11 +8,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from qventure.world.dice import DICE, below, uniform
-from qventure.world.state import Records, compiled, entry_point, index_of, tiny
+from qventure.world.state import Records, allocating, compiled, entry_point, index_of, tiny
 
 _HOTTEST, _COLDEST = 0.25, 0.03  # in lane widths
 _LONGEST_SHIFT = 8
@@ -63,7 +62,7 @@ def _straight(graph: Graph, a: int, b: int) -> float:
     return math.sqrt(across * across + along * along)
 
 
-@njit(error_model="numpy", _nrt=True)  # its heap allocates
+@allocating
 def _search(
     graph: Graph, search: _Search, order: _Order, start: int, goal: int, most: float
 ) -> tuple[int, float]:

@@ -65,7 +65,7 @@ def plan_sweep(
 def _worthwhile(
     batch: Mission, row: int, lattice: Lattice, least_worth: float, ample: float
 ) -> Records:
-    """Waypoints for `ample` times the worth that is needed. The emptiest cost most, and go first."""
+    """Waypoints for `ample` times the worth that is needed. The emptiest are dropped first."""
     robot, needed = batch.robot[row], _worth_needed(batch, row)
     found = find_waypoints(batch, row, lattice, least_worth)
     if needed <= 0 or not len(found):
@@ -74,7 +74,7 @@ def _worthwhile(
     enough = min(found["worth"].sum() * (1 - _SHARE_OF_SLACK_DROPPED * spare), ample * needed)
     fullest = np.argsort(-fills, kind="stable")
     last = min(np.searchsorted(found["worth"][fullest].cumsum(), enough), len(found) - 1)
-    return found[(fills >= fills[fullest[last]]) & (fills > 0)]
+    return found.compress((fills >= fills[fullest[last]]) & (fills > 0))
 
 
 @entry_point

@@ -1,0 +1,1 @@
+"""Grids of trials, their statistics and their report."""
