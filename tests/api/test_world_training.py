@@ -28,6 +28,7 @@ def learned(tmp_path_factory):
     file = folder / "yard.toml"
     file.write_text("width = 6\nheight = 6\nbattery = 18\nchargers = 2")
     options = {"steps": 150_000, "update_every": 64, "exploration_steps": 30_000}
+    options |= {"batch_size": 128, "playoff_episodes": 50, "eval_episodes": 30}
     agent = qventure.train(file, out=folder / "run", **options)
     file.unlink()
     return agent

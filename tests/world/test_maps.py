@@ -199,3 +199,8 @@ def test_too_many_tiles_are_refused_before_the_heights_are_read():
     file = write_esri([["never read"]], ncols=6000, nrows=6000)
     with pytest.raises(QventureError, match=r"tile_size of 1\.9 would fit, with a tool_width"):
         explore(file)
+
+
+def test_unknown_ground_is_found_beyond_a_worthless_stretch():
+    hidden = {"terrain_known": False, "start": (0.5, 0.5), "worth": [(0, 0, 15, 1, 0)]}
+    assert explore(write_movingai(CORRIDOR), **hidden).completed == 1

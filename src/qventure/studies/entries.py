@@ -127,10 +127,9 @@ def _of_exploration(folder: Path) -> Entry:
 
 def _missions(folder: Path) -> Outcome:
     with reading(folder / "missions.csv"):
-        rows, world = (
-            read_missions(folder / "missions.csv"),
-            read_json(folder / "summary.json")["world"],
-        )
+        rows = read_missions(folder / "missions.csv")
+    with reading(folder / "summary.json"):
+        world = read_json(folder / "summary.json")["world"]
     numeric = (name for name in rows.dtype.names or () if rows.dtype[name].kind in "if")
     measures = {name: rows[name].astype(np.float64) for name in numeric}
     measures["completed"] = (rows["ending"] == "completed").astype(np.float64)

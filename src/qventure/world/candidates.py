@@ -138,9 +138,8 @@ def _measure_patch(
             np.uint64(int(x) + ahead * ahead_x + aside * aside_x) < width
             and np.uint64(int(y) + ahead * ahead_y + aside * aside_y) < height
         ):
-            patch[place] = tiles[
-                np.uint64(tile + ahead * ahead_step + aside * aside_step)
-            ].uncovered
+            other = np.uint64(tile + ahead * ahead_step + aside * aside_step)
+            patch[place] = tiles[other].uncovered
     runs = 0.0
     for turn in range(len(_RING)):
         runs += patch[_RING[turn]] * (1 - patch[_RING[(turn + 1) % len(_RING)]])

@@ -201,14 +201,11 @@ def _measure_robot(mission: Mission, tiles: Records, chargers: Records, out: Rec
     if not out.unlimited:
         battery = min(robot.battery, _LARGEST_BATTERY)
         out.battery, out.low_battery = battery / 50 - 1, math.exp(-battery / 10) * 2
-        out.charge, surplus = (
-            robot.battery / robot.capacity,
-            battery + stored_in_height - robot.uncovered,
-        )
+        out.charge = robot.battery / robot.capacity
+        surplus = battery + stored_in_height - robot.uncovered
         out.surplus, out.near_surplus = surplus / 100, math.tanh(surplus / 15)
-        out.total_surplus = (
-            surplus + min(robot.capacity, _LARGEST_BATTERY) * (known + unseen)
-        ) / 50
+        in_chargers = min(robot.capacity, _LARGEST_BATTERY) * (known + unseen)
+        out.total_surplus = (surplus + in_chargers) / 50
     out.known_chargers, out.unseen_chargers = known - 1, unseen - 1
     out.unsensed_share = 2 * robot.unsensed / robot.reachable * (unseen > 0)
     out.border, out.loners = robot.border / 40 - 2, robot.loners / 4

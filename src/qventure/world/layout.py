@@ -214,10 +214,7 @@ def _clearance(free: Mask, radius: float) -> NDArray[np.float32]:
     # The gap between two squares is the distance from one's centre to those round the other.
     beside = ndimage.maximum_filter(~free, 3, mode="constant", cval=True)
     gaps = ndimage.distance_transform_edt(~beside)
-    room: NDArray[np.float32] = np.where(free & (gaps >= radius - 1e-7), gaps + 1, 0).astype(
-        np.float32
-    )
-    return room
+    return np.asarray((gaps + 1) * (free & (gaps >= radius - 1e-7)), np.float32)
 
 
 def _default_start(

@@ -1,6 +1,7 @@
 """Draws a mission: the terrain with the route on it, and the battery over time."""
 
 import math
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -58,12 +59,8 @@ class Painter:
         self._map.add_collection(self._line)
         self._bar(self._line, 0.27, "Battery (%)")
         (self._errors,) = self._map.plot([], [], ":", color=INK, linewidth=0.8, zorder=4)
-        self._marks = {
-            label: self._map.plot([], [], color=INK, linestyle="", label=label, zorder=5, **style)[
-                0
-            ]
-            for label, style in _MARKS.items()
-        }
+        mark = partial(self._map.plot, [], [], color=INK, linestyle="", zorder=5)
+        self._marks = {label: mark(label=label, **style)[0] for label, style in _MARKS.items()}
         self._backdrop.frame_view()
         self._draw_legend(route)
 
@@ -90,12 +87,9 @@ class Painter:
         heights = tiles["z"] * site.tile_size + site.plan.lowest
         if colours := backdrop.shade(heights, (site.tile_size,) * 2):
             self._bar(colours, 0.47, "Height (m)" if site.scenario.map else "Height")
-        out_of_reach = ~tiles["reachable"] & ~(
-            site.layout["unswept"] > 0 if site.scenario.map else tiles["wall"]
-        )
-        backdrop.layer(
-            tinted(WALL, backdrop.thinned(np.where(tiles["solid"], 1, 0.4 * out_of_reach)))
-        )
+        in_reach = site.layout["unswept"] > 0 if site.scenario.map else tiles["reachable"]
+        blocked = np.where(tiles["solid"], 1, 0.4 * ~in_reach)
+        backdrop.layer(tinted(WALL, backdrop.thinned(blocked)))
         return backdrop
 
     def _bar(self, colours: ScalarMappable, bottom: float, label: str) -> None:
@@ -104,11 +98,8 @@ class Painter:
 
     def _draw_legend(self, route: Route) -> None:
         site = route.site
-        shown = (
-            2
-            + 2 * bool(site.chargers)
-            + 2 * bool(site.chargers and not site.scenario.chargers_known)
-        )
+        # The marks come in pairs: of the robot, of chargers, and of guesses at them.
+        shown = 2 if not site.chargers else 4 if site.scenario.chargers_known else 6
         entries: list[Line2D | Patch] = [*islice(self._marks.values(), shown)]
         entries.append(Patch(color=_MISSED, alpha=0.3, linewidth=0, label="Not covered"))
         if route.terrain["solid"].any():
@@ -124,48 +115,19 @@ class Painter:
         )
 
     def _show(self, route: Route) -> None:
-        site, robot, backdrop = route.site, route.robot, self._backdrop
-        every = len(route.strides) // _MOST_LINES + 1
+        site, robot, every = route.site, route.robot, len(route.strides) // _MOST_LINES + 1
         strides = np.vstack([route.strides[:-1:every], route.strides[-1:]])
         scenario, capacity = site.scenario, site.rules[0]["battery"]
-        charge = (
-            np.full(len(strides), 100) if math.isinf(capacity) else 100 * strides[:, 3] / capacity
-        )
+        charge = 100 * (np.ones(len(strides)) if math.isinf(capacity) else strides[:, 3] / capacity)
         places = site.frame.to_map(strides[:, :2])
         self._line.set_segments(list(np.stack([places[:-1], places[1:]], axis=1)))
         self._line.set_array(charge[1:])
         self._line.set_rasterized(len(strides) > _MOST_VECTOR_LINES)
-        tiles = backdrop.thinned(route.tiles)
+        tiles = self._backdrop.thinned(route.tiles)
         unswept = np.bitwise_count(tiles["unswept"]) / (POINTS if scenario.map else 1)
-        unseen = ~tiles["seen"][..., None]
-        self._missed.set_data(
-            np.where(unseen, to_rgba(_UNSEEN, 0.85), tinted(_MISSED, 0.3 * unswept))
-        )
-
-        used, guessed = (
-            route.beliefs["visits"] > 0,
-            (route.beliefs["readings"] > 0) & (not scenario.chargers_known),
-        )
-        chargers, first, believed = (
-            site.frame.to_map(np.c_[records[f"{prefix}x"], records[f"{prefix}y"]])
-            for records, prefix in (
-                (route.chargers, ""),
-                (route.beliefs, "first_"),
-                (route.beliefs, ""),
-            )
-        )
-        marked = (
-            places[:1],
-            places[-1:],
-            chargers[used],
-            chargers[~used],
-            first[guessed],
-            believed[guessed],
-        )
-        for mark, points in zip(self._marks.values(), marked, strict=True):
-            mark.set_data(*points.T)
-        errors = np.stack([first, chargers, np.full_like(first, np.nan)], axis=1)[guessed]
-        self._errors.set_data(*errors.reshape(-1, 2).T)
+        missed = tinted(_MISSED, 0.3 * unswept)
+        self._missed.set_data(np.where(tiles["seen"][..., None], missed, to_rgba(_UNSEEN, 0.85)))
+        self._show_marks(route, places)
 
         seconds_a_tile = site.tile_size / scenario.speed
         times = strides[:, 2] * seconds_a_tile
@@ -176,3 +138,16 @@ class Painter:
         if robot["ending"] != Ending.RUNNING:
             status = f"{Ending(robot['ending']).name.lower()}, {status}"
         self._heading.set_text(f"{self._title or scenario.name}: {status}")
+
+    def _show_marks(self, route: Route, places: NDArray[np.float64]) -> None:
+        beliefs, to_map = route.beliefs, route.site.frame.to_map
+        used = beliefs["visits"] > 0
+        guessed = (beliefs["readings"] > 0) & (not route.site.scenario.chargers_known)
+        chargers = to_map(np.c_[route.chargers["x"], route.chargers["y"]])
+        first = to_map(np.c_[beliefs["first_x"], beliefs["first_y"]])[guessed]
+        believed = to_map(np.c_[beliefs["x"], beliefs["y"]])[guessed]
+        marked = places[:1], places[-1:], chargers[used], chargers[~used], first, believed
+        for mark, points in zip(self._marks.values(), marked, strict=True):
+            mark.set_data(*points.T)
+        errors = np.stack([first, chargers[guessed], np.full_like(first, np.nan)], axis=1)
+        self._errors.set_data(*errors.reshape(-1, 2).T)

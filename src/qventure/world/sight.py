@@ -76,22 +76,15 @@ def _see(mission: Mission, real: Records, tile: int) -> None:
 @compiled
 def _reveal(mission: Mission, real: Records, index: int) -> None:
     rules, tile, (x, y) = mission.rules, mission.tiles[index], centre(mission, index)
-    tile.z, tile.wall, tile.solid, tile.seen = (
-        real[index].z,
-        real[index].wall,
-        real[index].solid,
-        True,
-    )
+    tile.z, tile.wall, tile.solid = real[index].z, real[index].wall, real[index].solid
+    tile.seen = True
     for row in range(*span(y, 1.0, rules.height)):
         for column in range(*span(x, 1.0, rules.width)):
             other = row * rules.width + column
             find_moves(mission, other)
-            if (
-                rules.seeing_covers
-                and mission.tiles[other].unswept
-                and _is_behind_frontier(mission, other)
-            ):
-                sweep(mission, other, mission.tiles[other].unswept)
+            unswept = mission.tiles[other].unswept
+            if rules.seeing_covers and unswept and _is_behind_frontier(mission, other):
+                sweep(mission, other, unswept)
     for move in range(0 if tile.wall else SIDES):
         other = neighbour(mission, index, move)
         if other != NOWHERE and mission.tiles[other].reachable and not tile.reachable:

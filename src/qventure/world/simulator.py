@@ -132,9 +132,8 @@ def _drive(mission: Mission, truth: Truth, target: int) -> None:
     arrived = charger >= 0 and _is_within(mission, x, y, rules.charging_range)
     aim_x, aim_y = robot.x, robot.y
     while not arrived:
-        last = target == AIM and _is_within(
-            mission, x, y, min(rules.stride, until - robot.distance)
-        )
+        next_stride = min(rules.stride, until - robot.distance)
+        last = target == AIM and _is_within(mission, x, y, next_stride)
         if not may_hold_course(mission, aim_x, aim_y):
             aim_x, aim_y = next_waypoint(mission, truth, x, y)
         stride_towards(mission, truth, aim_x, aim_y, until - robot.distance)
@@ -148,11 +147,8 @@ def _drive(mission: Mission, truth: Truth, target: int) -> None:
         if spent or _finds_charger(mission, truth):
             break
     if arrived and charger >= 0:
-        belief, robot.battery, robot.charges = (
-            mission.beliefs[charger],
-            robot.capacity,
-            robot.charges + 1,
-        )
+        belief = mission.beliefs[charger]
+        robot.battery, robot.charges = robot.capacity, robot.charges + 1
         belief.used, belief.visits = not rules.chargers_reusable, belief.visits + 1
     robot.progress += length(robot.x - from_x, robot.y - from_y)
     robot.decisions += 1
@@ -234,9 +230,8 @@ def _sense_chargers(mission: Mission, truth: Truth) -> None:
 def _end_decision(mission: Mission, truth: Truth) -> None:
     robot, rules, drive = mission.robot, mission.rules, truth.drive
     driven = robot.distance - drive.distance_at_last_look
-    if rules.hidden and (
-        driven * _LOOKS_FOR_EACH_VIEW >= view_range(mission) or not robot.uncovered
-    ):
+    due = driven * _LOOKS_FOR_EACH_VIEW >= view_range(mission) or not robot.uncovered
+    if rules.hidden and due:
         unswept, drive.distance_at_last_look = robot.unswept, robot.distance
         look_round(mission, truth.tiles, robot.x, robot.y, view_range(mission))
         if robot.unswept < unswept:

@@ -15,7 +15,7 @@ from qventure.world.state import RULES, Records
 # In swaths, for a scenario that leaves them open. The two ranges are at least this many metres.
 _DEFAULT_LENGTHS = {"stride": 0.25, "decision_distance": 2, "charging_range": 0.5}
 _DEFAULT_RANGES = {"sensing_range": 5, "view_range": 4}
-_STRIDES_A_SWATH = (1, 100)
+_SHORTEST = 0.01  # swaths
 _SIGHT = 32  # tiles. Checking longer lines would make a search of open ground grow too fast.
 
 
@@ -76,9 +76,8 @@ class Site:
             for ends in (outline.min(0), np.ceil(outline.max(0)))
         )
         window = slice(first[1], stop[1]), slice(first[0], stop[0])
-        x, y = np.moveaxis(
-            self.frame.to_map(np.moveaxis(np.mgrid[window][::-1], 0, -1) + 0.5), -1, 0
-        )
+        rows, columns = np.mgrid[window] + 0.5
+        x, y = np.unstack(self.frame.to_map(np.stack([columns, rows], axis=-1)), axis=-1)
         inside = (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
         if not inside.any():
             raise QventureError(f"worth: the rectangle {corners} holds no tile's centre.")
@@ -91,17 +90,8 @@ class Site:
         defaults |= {name: swaths * max(tool, 1) for name, swaths in _DEFAULT_RANGES.items()}
         for name, default in (defaults | {"battery": 0}).items():
             settings[name] = (default if settings[name] is None else settings[name]) / size
-        longest, shortest = (tool / count for count in _STRIDES_A_SWATH)
-        for name, most in (
-            ("stride", longest),
-            ("decision_distance", np.inf),
-            ("charging_range", np.inf),
-        ):
-            if not shortest * (1 - 1e-9) <= settings[name] * size <= most * (1 + 1e-9):
-                allowed = f"from {shortest:g}" + (f" to {most:g}" if most < np.inf else " up")
-                raise QventureError(
-                    f"{name} cannot be {settings[name] * size:g}. It should be {allowed}."
-                )
+        for name in _DEFAULT_LENGTHS:
+            _check_length(name, settings[name] * size, tool)
         settings |= {
             "width": self.width,
             "height": self.height,
@@ -118,3 +108,10 @@ class Site:
         for name in set(RULES.names or ()) & set(settings):
             rules[name] = settings[name]
         return rules
+
+
+def _check_length(name: str, length: float, swath: float) -> None:
+    least, most = _SHORTEST * swath, swath if name == "stride" else np.inf
+    if not least * (1 - 1e-9) <= length <= most * (1 + 1e-9):
+        allowed = f"from {least:g} " + (f"to {most:g}" if most < np.inf else "up")
+        raise QventureError(f"{name} cannot be {length:g}. It should be {allowed}.")

@@ -21,14 +21,14 @@ class Drafter:
     def __init__(self, site: Site, tours: Tour, effort: float) -> None:
         self._site, self._tours, self._effort = site, tours, effort
         self._lattices: dict[int, Lattice] = {}
-        self._expected: dict[int, float] = {}  # worth left, at the most, after a fruitful sweep
+        self._expected: dict[int, float] = {}  # a fruitful sweep leaves less worth than this
         self._taken = np.zeros(site.tiles, np.int32)
 
     def draft(self, batch: Mission, row: int, cut_short: bool) -> None:
         """`cut_short` says that the last tour was left, or that parts of it were out of range."""
         site, worth_left = self._site, batch.robot[row]["worth_left"]
         least_worth = self._least_worth(batch, row)
-        fruitful = cut_short or worth_left <= self._expected.get(row, np.inf)
+        fruitful = cut_short or worth_left < self._expected.get(row, np.inf)
         if site.scenario.map and site.scenario.targets == "tiles" and fruitful:
             blocks = self._sweep(batch, row, least_worth)[: self._tours.blocks.shape[1]]
             self._expected[row] = worth_left - _LEAST_YIELD * blocks["worth"].sum()
@@ -60,9 +60,8 @@ class Drafter:
             return 0.0
         unused = int((~batch.beliefs[row]["used"]).sum())
         needed = _LEAST_ENERGY_A_SWATH * scenario.goal * robot["unswept"] / batch.rules[0]["swath"]
-        if (unused and scenario.chargers_reusable) or robot["battery"] + unused * robot[
-            "capacity"
-        ] > needed:
+        supply = robot["battery"] + unused * robot["capacity"]
+        if supply > needed or (unused and scenario.chargers_reusable):
             return 0.0
         worths = tiles["worth"][tiles["uncovered"]]
         return float(worths.max()) if worths.max() > worths.min() else 0.0

@@ -35,7 +35,7 @@ _MOST_NEIGHBOURS = 16
 _CROSSING = 0.6  # what going across the lanes adds to the cost, so that they run straight
 _NEIGHBOURHOOD = 41  # lanes, over which their direction is chosen
 _SHARE_OF_SLACK_DROPPED = 0.05  # turns and steering lose the rest
-_AMPLE, _AMPLE_ON_THE_WAY = 2.0, 1.6
+_AMPLE, _AMPLE_ON_THE_WAY = 2.0, 1.6  # times the worth needed, as slivers are half missed
 _REHEARSALS, _MOST_REHEARSED = 3, 20_000  # waypoints. Larger maps are mostly open ground.
 _EFFECTIVENESS = 0.97  # the share of a waypoint's ground that is swept in fact
 _NEGLIGIBLE = 0.12  # of a waypoint's ground, when other driving has swept the rest
@@ -136,10 +136,8 @@ def _worth_needed(batch: Mission, row: int) -> float:
 
 def _across_lanes(found: Records, lattice: Lattice) -> NDArray[np.float64]:
     """A direction for each waypoint. Lanes run the way in which the ground near it is longer."""
-    cells, taken = (
-        (found["lane"], found["step"]),
-        np.zeros((lattice.lanes, lattice.steps), np.bool_),
-    )
+    cells = found["lane"], found["step"]
+    taken = np.zeros((lattice.lanes, lattice.steps), np.bool_)
     taken[cells] = True
     line, lead = np.array([[0, 0, 0], [1, 1, 1], [0, 0, 0]]), np.zeros(taken.shape, np.float32)
     for sign, structure in ((1, line), (-1, line.T)):
@@ -179,12 +177,8 @@ def _link(
 def _join(
     mission: Mission, graph: Graph, axes: NDArray[np.float64], a: int, b: int, way: float
 ) -> None:
-    x, y, to_x, to_y = (
-        graph.places[a, 0],
-        graph.places[a, 1],
-        graph.places[b, 0],
-        graph.places[b, 1],
-    )
+    x, y = graph.places[a, 0], graph.places[a, 1]
+    to_x, to_y = graph.places[b, 0], graph.places[b, 1]
     straight = length(to_x - x, to_y - y)
     cost = straight if in_sight(mission, x, y, to_x, to_y) else max(way, straight)
     climb = height_at(mission, to_x, to_y) - height_at(mission, x, y)
