@@ -121,14 +121,12 @@ def test_a_dock_lets_a_small_battery_finish():
     assert explore("rugged", 10, dock=True, battery=100).completed == 1
 
 
-@pytest.mark.xfail(strict=True, reason="The last, one-way trip from a dock falls short")
 def test_docks_that_are_placed_by_hand_extend_the_range():
     places = [(x + 0.5, 0.5) for x in (0, 7, 14)]
     docks = {"charger_places": places, "chargers_known": True, "chargers_reusable": True}
     assert explore(write_movingai(CORRIDOR), 20, battery=13, **docks).completed == 1
 
 
-@pytest.mark.xfail(strict=True, reason="The last, one-way trip from a dock falls short")
 def test_each_failure_has_its_reason():
     file, start = write_movingai(CORRIDOR), (0.5, 0.5)
     assert explore(file, battery=10, start=start).failures["battery"] == 1

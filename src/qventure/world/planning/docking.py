@@ -39,10 +39,11 @@ def is_out_of_range(mission: Mission, block: Record, lap: int) -> bool:
 
 
 @compiled
-def is_by_dock_of(mission: Mission, block: Record) -> bool:
-    """Whether the dock that is nearest to a block is the robot's nearest too."""
+def calls_for_last_trip(mission: Mission, block: Record) -> bool:
+    """Whether a block is too far to come back from, and the robot's nearest dock is its too."""
     robot, (charger, _) = mission.robot, _nearest_dock(mission, block.x, block.y, block.z)
-    return charger == _nearest_dock(mission, robot.x, robot.y, robot.z)[0]
+    is_by_its_dock = charger == _nearest_dock(mission, robot.x, robot.y, robot.z)[0]
+    return is_by_its_dock and is_out_of_range(mission, block, len(MARGINS) - 1)
 
 
 @compiled
@@ -61,10 +62,26 @@ def dock_to_visit(mission: Mission, x: float, y: float, lap: int, in_any_case: b
         slope_x, slope_y = slope_of(mission, int(robot.x), int(robot.y))
         back = trip + rules.decision_distance * rate
         step = rules.decision_distance * (rate + rules.climb_cost * length(slope_x, slope_y))
-    low = robot.battery < step + _with_margin(mission, charger, back, min(lap, len(MARGINS) - 1))
+    lap = min(lap, len(MARGINS) - 1)
+    if not in_any_case and robot.battery < step + _with_margin(mission, charger, back, lap):
+        return _dock_on_the_way(mission, x, y, lap, charger)
     work_left = _ENERGY_A_SWATH * robot.unswept / rules.swath
     cheap = 2 * trip + rules.swath < _WORTHWHILE * (robot.capacity - robot.battery)
-    return charger if in_any_case or low or (cheap and work_left > robot.battery) else NOWHERE
+    return charger if in_any_case or (cheap and work_left > robot.battery) else NOWHERE
+
+
+@compiled
+def _dock_on_the_way(mission: Mission, x: float, y: float, lap: int, nearest: int) -> int:
+    """Of the docks that the robot can safely reach, the one that is closest to (x, y)."""
+    robot, z = mission.robot, height_at(mission, x, y)
+    best, least = nearest, trip_energy(mission, nearest, x, y, z)
+    for charger in range(len(mission.beliefs)):
+        if is_known(mission.beliefs[charger]):
+            trip = trip_energy(mission, charger, robot.x, robot.y, robot.z)
+            beyond = trip_energy(mission, charger, x, y, z)
+            if beyond < least and _with_margin(mission, charger, trip, lap) < robot.battery:
+                best, least = charger, beyond
+    return best
 
 
 @compiled

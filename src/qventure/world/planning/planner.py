@@ -14,9 +14,9 @@ from qventure.world.missions import Targets
 from qventure.world.planning.annealing import Annealing, empty_annealing, improve_tour
 from qventure.world.planning.docking import (
     MARGINS,
+    calls_for_last_trip,
     dock_to_visit,
     has_dock,
-    is_by_dock_of,
     is_out_of_range,
 )
 from qventure.world.planning.drafts import Drafter
@@ -208,7 +208,7 @@ def _go_on(mission: Mission, intent: Record, tour: Tour, lookahead: Lookahead) -
     robot.aim_x, robot.aim_y = (block.x, block.y) if target == AIM else centre(mission, target)
     if not has_dock(mission) or intent.lap > len(MARGINS):
         return target
-    last_call = intent.lap == len(MARGINS) and is_by_dock_of(mission, block)
+    last_call = intent.lap == len(MARGINS) and calls_for_last_trip(mission, block)
     if (
         intent.lap == len(MARGINS)
         and robot.battery == robot.capacity
