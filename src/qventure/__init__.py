@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from qventure.envs.registration import register_worlds
+from qventure.envs.registration import register_environments
 from qventure.errors import QventureError
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from qventure.api.exploring import explore
     from qventure.api.exporting import export
     from qventure.api.mapping import read_map
+    from qventure.api.ranking import Play, rank
     from qventure.api.training import resume, train
     from qventure.api.watching import watch
     from qventure.learn.evaluation import Evaluation
@@ -28,6 +29,7 @@ __all__ = [
     "Evaluation",
     "Exploration",
     "Map",
+    "Play",
     "QventureError",
     "Report",
     "Scenario",
@@ -36,6 +38,7 @@ __all__ = [
     "explore",
     "export",
     "load",
+    "rank",
     "read_map",
     "report",
     "resume",
@@ -51,6 +54,7 @@ _MODULES = {
     "Evaluation": "qventure.learn.evaluation",
     "Exploration": "qventure.world.results",
     "Map": "qventure.maps.reading",
+    "Play": "qventure.api.ranking",
     "Report": "qventure.studies.reporting",
     "Scenario": "qventure.world.scenario",
     "Situation": "qventure.world.agents",
@@ -58,6 +62,7 @@ _MODULES = {
     "evaluate": "qventure.api.evaluating",
     "export": "qventure.api.exporting",
     "load": "qventure.api.agent",
+    "rank": "qventure.api.ranking",
     "read_map": "qventure.api.mapping",
     "report": "qventure.studies.reporting",
     "resume": "qventure.api.training",
@@ -66,7 +71,7 @@ _MODULES = {
     "watch": "qventure.api.watching",
 }
 
-register_worlds()
+register_environments()
 
 
 def __getattr__(name: str) -> Any:

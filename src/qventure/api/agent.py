@@ -12,7 +12,13 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from qventure.envs.interface import Actions, Task
-from qventure.envs.names import EnvLike, find_task, runs_users_code, same_environment
+from qventure.envs.names import (
+    NO_ENVIRONMENT,
+    EnvLike,
+    find_task,
+    runs_users_code,
+    same_environment,
+)
 from qventure.envs.spaces import Observations, Spaces
 from qventure.errors import QventureError, require_at_least
 from qventure.learn.evaluation import Evaluation
@@ -48,6 +54,14 @@ class Agent:
     def risk(self) -> Attitude | None:
         return self.network.attitude
 
+    @property
+    def plays_backgammon(self) -> bool:
+        return self.config.get("preset") == "td-gammon"
+
+    def refuse_backgammon(self) -> None:
+        if self.plays_backgammon:
+            raise QventureError("A backgammon agent can only be evaluated, or asked to rank plays.")
+
     def with_risk(self, risk: RiskLike) -> "Agent":
         """The same agent, choosing by another attitude."""
         attitude, network = parse(risk), copy.deepcopy(self.network)
@@ -79,6 +93,7 @@ class Agent:
 
         With an attitude to risk, it is the certainty equivalent of that return.
         """
+        self.refuse_backgammon()
         parts, single = _read(observation, self.spaces)
         observations = self.spaces.unmasked(*parts)
         if mask is not None:
@@ -100,6 +115,7 @@ class Agent:
 
     def task(self, env: EnvLike | None, env_args: Mapping[str, Any] | None) -> Task:
         """The environment to play in: `env`, or else the one that the agent was trained on."""
+        self.refuse_backgammon()
         if env is None and not env_args and self.trained_on is not None:
             return self.trained_on
         return stored_task(self.run, self.env, self.config["env_args"], env, env_args)
@@ -113,6 +129,11 @@ def stored_task(
     changes: Mapping[str, Any] | None = None,
 ) -> Task:
     """The environment of a run, unless the user asks for another. Only the user can load code."""
+    if env is None and name == NO_ENVIRONMENT:
+        raise QventureError(
+            f"{run} learned from logged data alone. Name an environment with --env, "
+            "or env= in Python."
+        )
     if env is None and runs_users_code(name, arguments):
         given = f" with {dict(arguments)}" if arguments else ""
         raise QventureError(

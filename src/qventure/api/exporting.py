@@ -22,6 +22,7 @@ def export(agent: Agent | AnyPath, out: AnyPath | None = None) -> Path:
     if not find_spec("onnxscript"):
         raise QventureError('Export needs the onnx extra. In the checkout: pip install ".[onnx]"')
     agent = as_agent(agent)
+    agent.refuse_backgammon()
     path = Path(out).expanduser() if out else agent.run / "policy.onnx"
     if path.suffix.lower() != ".onnx":
         raise QventureError(f"Cannot write {path}: a model's name ends in .onnx.")

@@ -57,7 +57,7 @@ def show_progress(
 def _status(done: int, total: int | None, unit: str, score: float | None, rate: float) -> str:
     parts = [f"{done:,}/{total:,}" if total else f"{done:,}"]
     if score is not None:
-        parts.append(f"score {score:.1f}")
+        parts.append(f"score {score:.{2 if abs(score) < 1 else 1}f}")
     parts.append(f"{rate:,.{0 if rate >= 10 else 1}f} {unit}/s")
     if total and rate:
         parts.append(f"{timedelta(seconds=round(max(0, total - done) / rate))} left")

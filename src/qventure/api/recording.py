@@ -10,7 +10,7 @@ from qventure.api.agent import to_stored
 from qventure.api.progress import Report
 from qventure.envs.scores import Episode
 from qventure.errors import QventureError
-from qventure.learn.loop import Tick, Training
+from qventure.learn.loop import Tick, Trainer
 from qventure.runs.checkpoint import State
 from qventure.runs.folder import RunFolder
 from qventure.runs.metrics import MetricsWriter
@@ -23,13 +23,14 @@ FINALISTS_FROM_LAST_OF = 4  # equal parts of the run
 
 
 class Recorder:
-    def __init__(self, run: RunFolder, training: Training, started: float) -> None:
+    def __init__(self, run: RunFolder, training: Trainer, started: float) -> None:
         self._run, self._training, self._config = run, training, training.config
         self._started = started
         self._seconds = 0.0  # of training, at the last tick
         self._recent: deque[Episode] = deque(maxlen=RECENT_EPISODES)
         self._best_score: float | None = None
         self._checkpoint_due = -math.inf
+        self._steps_before = 0  # the last tick
         self.saved_steps = 0
         self.finalists: list[int] = []
 
@@ -48,7 +49,7 @@ class Recorder:
         self._best_score = states["records"]["best_score"]
         # A larger total moves the last quarter.
         self.finalists = list(filter(self._is_late, states["records"]["finalists"]))
-        self.saved_steps = self._training.steps
+        self.saved_steps = self._steps_before = self._training.steps
         run.remove_leftovers(self.saved_steps)
 
     def follow(
@@ -87,10 +88,11 @@ class Recorder:
             self.finalists.append(tick.steps)
         if finalist or self._ends_one_of(self._config.snapshots):
             self._save_agent(str(tick.steps))
+        self._steps_before = tick.steps
 
     def _checkpoint(self, metrics: MetricsWriter) -> None:
         began = time.perf_counter()
-        self._training.learner.require_finite()
+        self._training.policy.require_finite()
         metrics.sync()  # a checkpoint must never be ahead of the rows on disk
         self._run.checkpoint.save(self._states())
         self.saved_steps = self._training.steps
@@ -110,9 +112,8 @@ class Recorder:
         return {"records": records, **self._training.states()}
 
     def _save_agent(self, *names: str) -> None:
-        learner = self._training.learner
-        learner.require_finite()
-        agent = to_stored(learner.policy, self._training.steps, self._seconds)
+        self._training.policy.require_finite()
+        agent = to_stored(self._training.policy, self._training.steps, self._seconds)
         for name in names:
             self._run.save_agent(name, agent)
 
@@ -125,7 +126,7 @@ class Recorder:
     def _ends_one_of(self, parts: int) -> bool:
         """Whether the last tick ended one of this many equal parts of the run."""
         total, steps = self._config.steps, self._training.steps
-        return min(steps, total) * parts // total > (steps - self._config.envs) * parts // total
+        return min(steps, total) * parts // total > self._steps_before * parts // total
 
     def _keep_if_best(self) -> None:
         score = self._mean_score()
@@ -137,18 +138,14 @@ class Recorder:
             self._save_agent("best")
 
     def _write_progress(self, tick: Tick, metrics: MetricsWriter) -> None:
-        learner, seconds = self._training.learner, self._seconds
-        has_learned = not math.isnan(learner.loss)
         metrics.write(
             "progress",
             tick.steps,
-            seconds=seconds,
-            steps_per_second=tick.steps / seconds,
+            seconds=self._seconds,
+            steps_per_second=tick.steps / self._seconds,
             mean_score=self._mean_score(),
             mean_length=fmean(episode.length for episode in self._recent) if self._recent else None,
             epsilon=tick.epsilon,
             learning_rate=tick.learning_rate,
-            updates=learner.updates,
-            loss=learner.loss if has_learned else None,
-            mean_q=learner.mean_q if has_learned else None,
+            **self._training.figures()._asdict(),
         )

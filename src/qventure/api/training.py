@@ -11,29 +11,29 @@ from typing import Any
 from qventure.api.agent import Agent, AnyPath, load, stored_task
 from qventure.api.choosing import hold_playoff, is_decided
 from qventure.api.evaluating import evaluate
+from qventure.api.methods import Subject, choose_subject, make_trainer, ticks_of
 from qventure.api.progress import show_progress
 from qventure.api.recording import Recorder
 from qventure.api.signals import deferred_signals
+from qventure.classics.matches import training_opponent
 from qventure.cores import usable_cores
-from qventure.envs.interface import EnvBatch, Task
-from qventure.envs.names import EnvLike, find_task, runs_users_code
-from qventure.envs.practice import PracticeBatch
+from qventure.envs.interface import Task
+from qventure.envs.names import NO_ENVIRONMENT, EnvLike, runs_users_code
 from qventure.envs.world import WorldTask
 from qventure.errors import QventureError
 from qventure.learn import hardware
 from qventure.learn.config import Config
-from qventure.learn.loop import Training
+from qventure.learn.loop import Tick, Trainer
 from qventure.learn.presets import build_config, checked_options, chosen_options
 from qventure.runs.curve import draw_curve
 from qventure.runs.folder import RunFolder
 from qventure.runs.metrics import MetricsWriter, Row, read_metrics
-from qventure.seeding import Stream, draw_seeds
 
 Callback = Callable[[Row], object]
 
 
 def train(
-    env: EnvLike,
+    env: EnvLike | None = None,
     *,
     config: AnyPath | None = None,
     out: AnyPath | None = None,
@@ -43,27 +43,25 @@ def train(
 ) -> Agent:
     """Train an agent, evaluate it, and return it with the scores in `agent.evaluation`.
 
-    `env` is an Atari game, a Gymnasium id, a world, or a function that makes an environment.
+    `env` is an Atari game, a Gymnasium id, a world, a function that makes an environment, or
+    "backgammon". With the option `data` it may be left out, and serves only to evaluate.
     `options` are those of `qventure train --help`. They beat the TOML file `config`, which
     beats the preset. `out` is the run folder, by default a new one under runs/.
     `callback` is given each row of the run's metrics.
     """
     chosen = chosen_options(Path(config).expanduser() if config else None, options)
-    task = find_task(env, chosen.get("env_args", {}))
-    settings = hardware.fit_to_machine(build_config(task.name, task.kind, chosen))
-    settings = _with_scenario(settings, task)
+    subject, chosen["preset"] = choose_subject(env, chosen)
+    settings = hardware.fit_to_machine(build_config(subject.name, subject.kind, chosen))
+    settings = _with_scenario(settings, subject.task)
     started = time.perf_counter()
-    with closing(_open_envs(task, settings, steps=0)) as envs:
-        if "replay_size" not in chosen:
-            settings = hardware.limit_default_replay(settings, envs.spaces)
-        hardware.check_replay_fits(settings, envs.spaces)
-        training = Training(settings, envs.spaces)
+    trainer = make_trainer(subject, settings, may_shorten_replay="replay_size" not in chosen)
+    with ticks_of(trainer, subject) as ticks:
         # Made last, so that a refused run leaves no folder behind.
         folder = Path(out).expanduser() if out else None
-        run = RunFolder.create(folder, task.name, task.protocol, settings.model_dump())
+        run = RunFolder.create(folder, subject.name, subject.protocol, trainer.config.model_dump())
         with run.locked():
-            recorder = Recorder(run, training, started)
-            return _complete(run, task, training, envs, recorder, callback, progress)
+            recorder = Recorder(run, trainer, started)
+            return _complete(run, subject, trainer, ticks, recorder, callback, progress)
 
 
 def resume(
@@ -87,19 +85,27 @@ def resume(
     with folder.locked():
         folder = RunFolder.open(folder.path)  # again, now that nothing else can change it
         settings = _resumed_config(folder, {k: v for k, v in changes.items() if v is not None})
-        task = stored_task(folder.path, folder.env, settings.env_args, env)
-        settings = _with_scenario(settings, task)
+        subject = _resumed_subject(folder, settings, env)
+        settings = _with_scenario(settings, subject.task)
         started = time.perf_counter()
-        spaces = task.spaces_for(settings.frame_size)
+        trainer = make_trainer(subject, settings, may_shorten_replay=False)
         if folder.agent_file("latest").exists():
-            load(folder.path, "latest").spaces.require_same(spaces, task.name)
-        hardware.check_replay_fits(settings, spaces)
-        training = Training(settings, spaces)
-        recorder = Recorder(folder, training, started)
+            spaces = trainer.policy.architecture.spaces
+            load(folder.path, "latest").spaces.require_same(spaces, settings.data or subject.name)
+        recorder = Recorder(folder, trainer, started)
         recorder.restore()
-        with closing(_open_envs(task, settings, training.steps)) as envs:
-            folder = folder.revised(task.name, task.protocol, settings.model_dump(), training.steps)
-            return _complete(folder, task, training, envs, recorder, callback, progress)
+        with ticks_of(trainer, subject) as ticks:
+            stored = settings.model_dump()
+            folder = folder.revised(subject.name, subject.protocol, stored, trainer.steps)
+            return _complete(folder, subject, trainer, ticks, recorder, callback, progress)
+
+
+def _resumed_subject(run: RunFolder, config: Config, env: EnvLike | None) -> Subject:
+    if config.preset == "td-gammon":
+        return choose_subject(env or run.env, {"preset": config.preset})[0]
+    if env is None and run.env == NO_ENVIRONMENT:
+        return Subject.without_task(run.env)
+    return Subject.of(stored_task(run.path, run.env, config.env_args, env))
 
 
 def _resumed_config(run: RunFolder, changes: Mapping[str, Any]) -> Config:
@@ -113,51 +119,43 @@ def _resumed_config(run: RunFolder, changes: Mapping[str, Any]) -> Config:
     return hardware.fit_to_machine(config)
 
 
-def _with_scenario(config: Config, task: Task) -> Config:
+def _with_scenario(config: Config, task: Task | None) -> Config:
     """A run holds all its world's rules, and so outlives a scenario file."""
     if not isinstance(task, WorldTask):
         return config
     return config.model_copy(update=checked_options({"env_args": task.site.scenario.departures}))
 
 
-def _open_envs(task: Task, config: Config, steps: int) -> EnvBatch:
-    seeds = draw_seeds(config.seed, Stream.TRAINING_ENVS, config.envs, after_steps=steps)
-    threads = hardware.plan_threads(config, task.kind).emulator
-    practice_steps = int(config.practice_fraction * config.steps)
-    if isinstance(task, WorldTask) and steps < practice_steps:
-        return PracticeBatch(task.site, seeds, threads, steps, practice_steps)
-    return task.open(seeds, frame_size=config.frame_size, threads=threads, workers=config.workers)
-
-
 def _complete(
     run: RunFolder,
-    task: Task,
-    training: Training,
-    envs: EnvBatch,
+    subject: Subject,
+    trainer: Trainer,
+    ticks: Iterator[Tick],
     recorder: Recorder,
     callback: Callback | None,
     progress: bool,
 ) -> Agent:
-    config, label = training.config, f"Training {task.name}"
+    config, task, label = trainer.config, subject.task, f"Training {subject.name}"
     with (
         _saying_how_to_resume(run, recorder),
-        closing(MetricsWriter(run, training.steps, callback)) as metrics,
+        closing(MetricsWriter(run, trainer.steps, callback)) as metrics,
     ):
         if not is_decided(run, config):
             with (
                 deferred_signals() as signals,
-                hardware.tuned_torch(hardware.plan_threads(config, task.kind).learner),
-                show_progress(label, config.steps, "steps", progress, training.steps) as show,
+                hardware.tuned_torch(hardware.plan_threads(config, subject.kind).learner),
+                show_progress(label, config.steps, "steps", progress, trainer.steps) as show,
             ):
-                recorder.follow(training.play(envs), metrics, show, stop=lambda: bool(signals))
-            if recorder.finalists:
+                recorder.follow(ticks, metrics, show, stop=lambda: bool(signals))
+            if task and recorder.finalists:
                 hold_playoff(run, task, config, recorder.finalists, progress)
         agent = load(run.path)
         agent.trained_on = task
-        if config.eval_episodes:
+        if config.eval_episodes and subject.name != NO_ENVIRONMENT:
             agent.evaluation = evaluate(
                 agent,
                 config.eval_episodes,
+                opponent=training_opponent() if agent.plays_backgammon else None,
                 threads=config.threads,
                 workers=config.workers,
                 progress=progress,
@@ -165,7 +163,7 @@ def _complete(
             run.save_evaluation(agent.steps, agent.evaluation.as_dict())
             if agent.steps not in (row["steps"] for row in read_metrics(run, "evaluation")):
                 metrics.write("evaluation", agent.steps, evaluation_mean=agent.evaluation.mean)
-    draw_curve(run, task.protocol)
+    draw_curve(run, subject.protocol)
     return agent
 
 

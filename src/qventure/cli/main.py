@@ -1,19 +1,31 @@
 """The `qventure` command. Each subcommand is a thin call of the Python function of its name."""
 
-import ast
 import json
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
 import qventure
-from qventure.learn.config import Config
+from qventure.cli.parameters import (
+    Checkpoint,
+    Env,
+    EnvArgs,
+    Json,
+    Options,
+    Quiet,
+    Risk,
+    Run,
+    Seed,
+    Threads,
+    Workers,
+    parse_env_args,
+)
 from qventure.learn.presets import describe_problem
 
 app = App(
@@ -22,38 +34,13 @@ app = App(
     help_format="plaintext",
 )
 
-Json = Annotated[
-    bool,
-    Parameter(name="--json", negative="", show_default=False, help="Print one JSON object."),
-]
-Quiet = Annotated[bool, Parameter(negative="", show_default=False, help="Show no progress.")]
-Run = Annotated[Path, Parameter(help="A run folder.")]
-Checkpoint = Annotated[str, Parameter(help="chosen, latest, best, or a snapshot's step count.")]
-Seed = Annotated[int | None, Parameter(help="Picks the episodes. The default is the run's seed.")]
-Env = Annotated[str | None, Parameter(help="Another protocol to try, or your own module:Id.")]
-EnvArgs = Annotated[
-    list[str] | None,
-    Parameter(
-        name="--env-arg",
-        negative="",
-        json_list=False,
-        help="NAME=VALUE for the environment, or a setting of the world. Repeat it for more.",
-    ),
-]
-Risk = Annotated[
-    str | None, Parameter(help="An attitude to choose by, such as prospect or cvar:0.25.")
-]
-Threads = Annotated[int | None, Parameter(help="Cores to use.")]
-Workers = Annotated[int | None, Parameter(help="Processes that share slow environments.")]
-Options = Annotated[
-    Config | None,
-    Parameter(name="*", group="Options (the preset gives their defaults)", show_default=False),
-]
-
 
 @app.command
 def train(
-    env: Annotated[str, Parameter(help="An Atari game such as pong, a Gymnasium id, or a world.")],
+    env: Annotated[
+        str | None,
+        Parameter(help="An Atari game such as pong, a Gymnasium id, a world, or backgammon."),
+    ] = None,
     /,
     *,
     config: Annotated[Path | None, Parameter(help="A TOML file of options. Flags beat it.")] = None,
@@ -65,7 +52,7 @@ def train(
 ) -> None:
     """Train an agent, then evaluate it."""
     chosen = options.model_dump(exclude_unset=True) if options else {}
-    chosen["env_args"] = _parse_env_args(env_args)
+    chosen["env_args"] = parse_env_args(env_args)
     with redirect_stdout(sys.stderr):
         agent = qventure.train(env, config=config, out=out, progress=not quiet, **chosen)
     _print_trained(agent, as_json)
@@ -112,12 +99,15 @@ def evaluate(
     run: Run,
     /,
     *,
-    episodes: Annotated[int, Parameter(help="How many to play.")] = 30,
+    episodes: Annotated[int | None, Parameter(help="Default: 30, or 2,000 in backgammon.")] = None,
     seed: Seed = None,
     risk: Risk = None,
     checkpoint: Checkpoint = "chosen",
     env: Env = None,
     env_args: EnvArgs = None,
+    opponent: Annotated[
+        str | None, Parameter(help="In backgammon: pubeval (the default), gnubg or random.")
+    ] = None,
     threads: Threads = None,
     workers: Workers = None,
     as_json: Json = False,
@@ -132,7 +122,8 @@ def evaluate(
             seed=seed,
             risk=risk,
             env=env,
-            env_args=_parse_env_args(env_args),
+            env_args=parse_env_args(env_args),
+            opponent=opponent,
             threads=threads,
             workers=workers or 0,
             progress=not quiet,
@@ -164,7 +155,7 @@ def watch(
             seed=seed,
             risk=risk,
             env=env,
-            env_args=_parse_env_args(env_args),
+            env_args=parse_env_args(env_args),
             max_steps=max_steps,
             progress=not quiet,
         )
@@ -184,6 +175,24 @@ def export(
     with redirect_stdout(sys.stderr):
         model = qventure.export(qventure.load(run, checkpoint), out)
     print(json.dumps({"model": str(model)}) if as_json else f"Exported {model}")
+
+
+@app.command
+def rank(
+    run: Run,
+    /,
+    *,
+    roll: Annotated[tuple[int, int], Parameter(negative="", help="Two dice, as in --roll 3 1.")],
+    position: Annotated[
+        str | None, Parameter(help="GNU Backgammon's position ID. Default: the opening position.")
+    ] = None,
+    checkpoint: Checkpoint = "chosen",
+    as_json: Json = False,
+) -> None:
+    """List a backgammon roll's plays, best first, with the chance of winning after each."""
+    plays = qventure.rank(qventure.load(run, checkpoint), roll, position)
+    text = "\n".join(f"{play.win_chance:6.1%}  {play.position}  {play.moves}" for play in plays)
+    print(json.dumps({"plays": [play._asdict() for play in plays]}) if as_json else text)
 
 
 @app.command
@@ -229,7 +238,7 @@ def explore(
             missions,
             seed=seed,
             risk=risk,
-            env_args=_parse_env_args(env_args),
+            env_args=parse_env_args(env_args),
             smallest_battery=smallest_battery,
             out=out or True,
             animate=animate,
@@ -301,25 +310,6 @@ def read_map(
         height_units=height_units,
     )
     print(json.dumps(found.as_dict()) if as_json else found)
-
-
-def _parse_env_args(pairs: list[str] | None) -> dict[str, Any]:
-    arguments = {}
-    for pair in pairs or []:
-        name, equals, text = pair.partition("=")
-        if not equals:
-            raise qventure.QventureError(f"--env-arg takes NAME=VALUE, not {pair!r}.")
-        arguments[name.strip()] = _parse_value(text.strip())
-    return arguments
-
-
-def _parse_value(text: str) -> Any:
-    """A value as JSON or Python writes it, or else text. Kept as text, "False" would be true."""
-    with suppress(ValueError):
-        return json.loads(text.lower() if text.isalpha() else text)
-    with suppress(ValueError, SyntaxError):
-        return ast.literal_eval(text)
-    return text
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

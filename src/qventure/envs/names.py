@@ -21,6 +21,10 @@ from qventure.world.site import Site
 
 EnvLike = WorldLike | EnvFactory
 
+BACKGAMMON = "backgammon"
+"""The board game under its own preset, and the Atari cartridge under any other."""
+NO_ENVIRONMENT = "logged data"
+
 _ATARI_ENTRY_POINT = "ale_py.env:AtariEnv"
 
 

@@ -1,6 +1,7 @@
 """Every training option, declared once for flags, files, Python and help."""
 
 import json
+import os
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -31,6 +32,13 @@ def _as_stored(value: Any) -> Any:
         raise ValueError("Input should be JSON. For other values, pass a function") from None
 
 
+def _absolute(value: Any) -> Any:
+    """So that a run can be resumed from another folder."""
+    is_path = isinstance(value, str | os.PathLike)
+    return os.path.abspath(os.path.expanduser(value)) if is_path else value
+
+
+Activation = Literal["relu", "tanh", "sigmoid"]
 HeadName = Literal["scalar", "categorical", "quantile"]
 Double = Literal["off", "on", "reversed"]
 
@@ -41,9 +49,10 @@ class Config(BaseModel):
     model_config = STRICT
 
     preset: str = "fast"
-    """Where unset options come from: fast (the default), dqn or ddqn."""
+    """Where unset options come from: fast (the default), dqn, ddqn, nfq or td-gammon."""
     steps: Count = 2_000_000
-    """Agent steps over all environments, rounded up to a multiple of envs."""
+    """Agent steps over all environments, rounded up to a multiple of envs. With data they are
+    iterations, and in backgammon they are games."""
     seed: Whole = Field(0, ge=0)
     """The same seed and thread count give the same run on a CPU."""
     threads: Count | None = Field(None, le=1024)
@@ -53,6 +62,8 @@ class Config(BaseModel):
 
     env_args: Annotated[dict[str, Any], BeforeValidator(_as_stored), Parameter(parse=False)] = {}
     """Arguments for the environment's constructor. The command takes each as --env-arg."""
+    data: Annotated[str | None, BeforeValidator(_absolute)] = None
+    """A CSV file of logged transitions, from which nfq learns without playing."""
     envs: Count = Field(16, le=1024)
     """Environments played side by side."""
     workers: Whole = Field(0, ge=0, le=1024)
@@ -70,6 +81,8 @@ class Config(BaseModel):
     """Width of each fully connected layer."""
     hidden_layers: Count = Field(1, le=8)
     """Number of fully connected layers before the output."""
+    activation: Activation = "relu"
+    """What follows each fully connected layer."""
     layer_norm: bool = False
     """Normalise each fully connected layer."""
     standardise: bool = False
@@ -93,6 +106,8 @@ class Config(BaseModel):
     """Discount for each step."""
     n_step: Count = Field(1, le=100)
     """Rewards summed before bootstrapping."""
+    trace_decay: Fraction = 0.7
+    """The lambda of td-gammon's eligibility traces."""
     target_network: bool = True
     """Bootstrap from a lagging copy of the network."""
     target_every: Count = 250
@@ -129,8 +144,10 @@ class Config(BaseModel):
     """Transitions in an update."""
     update_every: Real = Field(4, ge=0.01)
     """Agent steps for each update."""
+    epochs: Count = 25
+    """Passes over all transitions in an update of nfq."""
     learning_rate: Real = Field(1e-4, gt=0)
-    """Adam's step size."""
+    """The step size of Adam or of TD-Gammon, or the first one of Rprop."""
     adam_beta2: Real = Field(0.999, gt=0, lt=1)
     """How slowly Adam forgets the size of past gradients."""
     weight_decay: Real = Field(0.0, ge=0)

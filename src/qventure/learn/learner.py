@@ -2,6 +2,7 @@
 
 import copy
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,14 +12,20 @@ from qventure.errors import QventureError
 from qventure.learn import losses, targets
 from qventure.learn.adam import Adam
 from qventure.learn.config import Config
-from qventure.learn.networks import Architecture, QNetwork
+from qventure.learn.networks import AGAINST_DIVERGENCE, QNetwork, new_network
 from qventure.learn.replay import Batch, Floats
 from qventure.risk import parse
 from qventure.runs.checkpoint import State
-from qventure.seeding import Stream, draw_seeds
 
 # Makes the gradients for the spread about as large as those for the mean.
 _SPREAD_WEIGHT = 0.1
+
+
+class Figures(NamedTuple):
+    updates: int
+    loss: float | None
+    mean_q: float | None
+    """The mean value of the actions in the last batch."""
 
 
 class Learner:
@@ -27,9 +34,7 @@ class Learner:
     def __init__(self, config: Config, spaces: Spaces) -> None:
         self._config = config
         self._device = torch.device(config.device)
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(int(draw_seeds(config.seed, Stream.NETWORK, 1)[0]))
-            self.network = QNetwork(Architecture.of(config, spaces)).to(self._device)
+        self.network = new_network(config, spaces).to(self._device)
         self.network.attitude = parse(config.risk) if config.risk else None
         self.target = copy.deepcopy(self.network) if config.target_network else self.network
         self.policy = copy.deepcopy(self.network) if config.average_over > 1 else self.network
@@ -40,11 +45,11 @@ class Learner:
         self.loss = math.nan
         self._last_predicted = torch.empty(0)
 
-    @property
-    def mean_q(self) -> float:
-        """The mean value of the actions in the last batch."""
+    def figures(self) -> Figures:
+        if math.isnan(self.loss):
+            return Figures(self.updates, None, None)
         values = self.network.values(self._last_predicted, torch.tensor(True, device=self._device))
-        return (values.mean() * self.network.value_unit).item()
+        return Figures(self.updates, self.loss, (values.mean() * self.network.value_unit).item())
 
     def standardise(self, observations: Observations) -> None:
         self.network.standardise(observations)
@@ -82,23 +87,10 @@ class Learner:
         predicted = targets.take_actions(outputs, actions)
         row_losses, errors = self._compare(predicted, returns, discounts, next_atoms, optimism)
         loss = row_losses @ weights / len(weights)
-        self.loss = loss.item()
-        if not math.isfinite(self.loss):
-            raise QventureError(
-                f"The loss became {self.loss} at update {self.updates + 1}. Lower learning_rate, "
-                "or scale down huge observations and rewards."
-            )
-        self._last_predicted = predicted.detach()
-        self._step(loss, learning_rate)
+        self._note(loss, predicted)
+        self._adam.step(torch.autograd.grad(loss, self._weights), learning_rate)
+        self._count_update()
         return errors.cpu().numpy()
-
-    def require_finite(self) -> None:
-        """A gradient can overflow where its loss did not, and such weights must not be saved."""
-        if not all(weight.isfinite().all() for weight in self._weights):
-            raise QventureError(
-                f"The weights became NaN by update {self.updates}. Lower learning_rate, "
-                "or scale down huge observations and rewards."
-            )
 
     def state(self) -> State:
         arrays = {name: tensor.cpu().numpy() for name, tensor in self._named_tensors().items()}
@@ -154,8 +146,14 @@ class Learner:
             row_losses = losses.quantile_loss(predicted, target)
         return row_losses, (target - predicted.detach()).mean(1).abs()
 
-    def _step(self, loss: Tensor, learning_rate: float) -> None:
-        self._adam.step(torch.autograd.grad(loss, self._weights), learning_rate)
+    def _note(self, loss: Tensor, predicted: Tensor) -> None:
+        self.loss, self._last_predicted = loss.item(), predicted.detach()
+        if not math.isfinite(self.loss):
+            raise QventureError(
+                f"The loss became {self.loss} at update {self.updates + 1}. {AGAINST_DIVERGENCE}"
+            )
+
+    def _count_update(self) -> None:
         self.updates += 1
         if self.policy is not self.network:
             with torch.no_grad():

@@ -1,7 +1,7 @@
 """The training loop. It yields what happened, and leaves showing and storing that to others."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from qventure.envs.scores import Episode, Scorekeeper
 from qventure.envs.spaces import Observations, Spaces
 from qventure.learn.config import Config
 from qventure.learn.exploration import Explorer, Values, epsilon_at
-from qventure.learn.learner import Learner
+from qventure.learn.learner import Figures, Learner
+from qventure.learn.networks import QNetwork
 from qventure.learn.replay import Replay
 from qventure.runs.checkpoint import State
 from qventure.seeding import Stream, generator
@@ -29,6 +30,22 @@ class Tick(NamedTuple):
     learning_rate: float
 
 
+class Trainer(Protocol):
+    """What a run's records need of any method."""
+
+    config: Config
+    policy: QNetwork
+
+    @property
+    def steps(self) -> int: ...
+
+    def figures(self) -> Figures: ...
+
+    def states(self) -> dict[str, State]: ...
+
+    def restore(self, states: Mapping[str, State]) -> None: ...
+
+
 def learning_rate_at(steps: int, config: Config) -> float:
     steps_left, decay_steps = config.steps - steps, config.steps * config.decay_fraction
     return config.learning_rate * (steps_left / decay_steps if steps_left < decay_steps else 1)
@@ -42,10 +59,13 @@ def optimism_at(steps: int, config: Config) -> float:
 class Training:
     """All that changes as an agent trains, apart from its environments."""
 
+    learner_type = Learner
+
     def __init__(self, config: Config, spaces: Spaces) -> None:
         self.config = config
         self.replay = Replay(spaces, config, generator(config.seed, Stream.REPLAY))
-        self.learner = Learner(config, spaces)
+        self.learner = self.learner_type(config, spaces)
+        self.policy, self.figures = self.learner.policy, self.learner.figures
         self.steps = 0
         self._rng = generator(config.seed, Stream.EXPLORATION)
 
@@ -88,7 +108,7 @@ class Training:
         self.replay.restore(states["replay"])
 
     def _values_of(self, observations: Observations) -> Values:
-        return self.learner.policy.q_values(observations).cpu().numpy()
+        return self.policy.q_values(observations).cpu().numpy()
 
     def _update(self, learning_rate: float) -> None:
         config, learner, replay = self.config, self.learner, self.replay

@@ -1,8 +1,8 @@
 """The Q-network, built from a description that is stored beside its weights."""
 
 import math
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Self
 
 import torch
@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from qventure.envs.interface import Actions
 from qventure.envs.spaces import Observations, Spaces
-from qventure.learn.config import Config, HeadName
+from qventure.errors import QventureError
+from qventure.learn.config import Activation, Config, HeadName
 from qventure.learn.encoder import Convolution, choose_convolutions
 from qventure.learn.readers import (
     CandidatesReader,
@@ -22,6 +23,15 @@ from qventure.learn.readers import (
 )
 from qventure.learn.scorers import CandidateScorer, OptionScorer, Scorer
 from qventure.risk import Attitude
+from qventure.seeding import Stream, draw_seeds
+
+AGAINST_DIVERGENCE = "Lower learning_rate, or scale down huge observations and rewards."
+
+_ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": partial(nn.ReLU, inplace=True),
+    "tanh": nn.Tanh,
+    "sigmoid": nn.Sigmoid,
+}
 
 
 class Architecture(BaseModel):
@@ -38,6 +48,7 @@ class Architecture(BaseModel):
     head: HeadName
     atoms: int
     value_range: tuple[float, float]
+    activation: Activation = "relu"
 
     @classmethod
     def of(cls, config: Config, spaces: Spaces) -> Self:
@@ -51,6 +62,7 @@ class Architecture(BaseModel):
             head=config.head,
             atoms=1 if config.head == "scalar" else config.atoms,
             value_range=(config.value_min, config.value_max),
+            activation=config.activation,
         )
 
 
@@ -77,7 +89,7 @@ class QNetwork(nn.Module):
                 self.hidden.append(nn.Linear(architecture.hidden[index - 1], units))
             if architecture.layer_norm:
                 self.hidden.append(nn.LayerNorm(units))
-            self.hidden.append(nn.ReLU(inplace=True))
+            self.hidden.append(_ACTIVATIONS[architecture.activation]())
         self._scorers = _make_scorers(architecture)
         self.scorers = nn.ModuleList(scorer for scorer, _ in self._scorers)
         rows = 1 if self._scorers else architecture.spaces.actions + architecture.dueling
@@ -154,6 +166,18 @@ class QNetwork(nn.Module):
             for weight in layer.parameters():
                 weight.mul_(self.value_unit / unit)
         self.value_unit.copy_(unit)
+
+    def require_finite(self) -> None:
+        """A gradient can overflow where its loss did not, and such weights must not be saved."""
+        if not all(weight.isfinite().all() for weight in self.parameters()):
+            raise QventureError(f"The weights became NaN. {AGAINST_DIVERGENCE}")
+
+
+def new_network(config: Config, spaces: Spaces) -> QNetwork:
+    """With the first weights that the config's seed gives."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(draw_seeds(config.seed, Stream.NETWORK, 1)[0]))
+        return QNetwork(Architecture.of(config, spaces))
 
 
 def _make_readers(architecture: Architecture) -> list[tuple[Reader, list[int]]]:

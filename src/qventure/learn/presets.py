@@ -21,7 +21,21 @@ _TABLES = {
     "vectors": ["gymnasium"],
     "images": ["gymnasium", "images"],
     "world": ["gymnasium", "world"],
+    "logged": ["logged"],
 }
+
+# DQN's presets take every option but these. Each classic takes only its own.
+_CLASSIC_ONLY = {"data", "epochs", "trace_decay"}
+_OF_ANY_RUN = "preset steps seed threads snapshots checkpoint_seconds eval_episodes "
+_OF_NFQ = (
+    "device env_args workers gamma epochs learning_rate average_over standardise rescale_values "
+    "hidden_units hidden_layers activation layer_norm dueling "
+)
+_OF_PLAY = (
+    "envs replay_size warmup_steps update_every final_epsilon exploration_steps longest_hold "
+    "finalists playoff_episodes"
+)
+_OF_TD_GAMMON = "hidden_units learning_rate decay_fraction trace_decay"
 
 # A preset's values shrink to these parts of a short budget, which would otherwise never learn,
 # or take less time than its play-off.
@@ -40,12 +54,14 @@ def chosen_options(file: Path | None, options: Mapping[str, Any]) -> dict[str, A
 
 def build_config(task_name: str, kind: str, chosen: dict[str, Any]) -> Config:
     """Take all that the user has not chosen from the preset."""
+    kind = "logged" if chosen.get("data") else kind
     preset = _preset_options(Config(**chosen).preset, task_name, kind)
-    config = Config(**preset | chosen)
+    config, unchanged = Config(**preset | chosen), Config(**preset)
+    _refuse_idle_options(config, unchanged)
     shortened = {
         name: min(getattr(config, name), max(1, int(config.steps * share)))
         for name, share in _LONGEST_SHARE.items()
-        if name not in chosen
+        if name not in chosen and config.steps < unchanged.steps
     }
     config = config.model_copy(update=shortened)
     _check_together(config)
@@ -83,6 +99,19 @@ def require_distribution(head: str) -> None:
             "risk needs a distribution of returns, and a scalar head predicts only their mean. "
             "Train with --head quantile."
         )
+
+
+def _refuse_idle_options(config: Config, unchanged: Config) -> None:
+    if config.preset == "nfq":
+        taken = set((_OF_ANY_RUN + _OF_NFQ + ("data" if config.data else _OF_PLAY)).split())
+    elif config.preset == "td-gammon":
+        taken = set((_OF_ANY_RUN + _OF_TD_GAMMON).split())
+    else:
+        taken = set(Config.model_fields) - _CLASSIC_ONLY
+    for name, value in config:
+        if name not in taken and value != getattr(unchanged, name):
+            where = " with data" if config.data and config.preset == "nfq" else ""
+            raise QventureError(f"{name} has no effect on the preset {config.preset}{where}.")
 
 
 def _check_together(config: Config) -> None:

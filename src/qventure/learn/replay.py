@@ -118,15 +118,10 @@ class Replay:
         self._store(next_slots, step.observations)
 
     def sample(self, count: int) -> Batch:
-        config = self._config
-        slots = draw(self._tree, self._rng.random(count))
-        frames, actions, returns, discounts = _assemble(
-            self._slots, slots, self._spaces.stack, config.n_step, config.gamma
-        )
-        observations, successors = map(self._gather, frames)
-        weights = leaves(self._tree)[slots] ** -config.importance_exponent
-        weights = (weights * (count / weights.sum())).astype(np.float32)
-        return Batch(observations, actions, returns, discounts, successors, weights, slots)
+        return self._batch(draw(self._tree, self._rng.random(count)))
+
+    def everything(self) -> Batch:
+        return self._batch(np.flatnonzero(leaves(self._tree)))
 
     def reprioritize(self, slots: Slots, errors: Floats) -> None:
         """Call before the next `add`, which may give these slots to other transitions."""
@@ -157,6 +152,16 @@ class Replay:
             and self._slots["depth"].max() <= self._spaces.stack
         ):
             raise QventureError("The checkpoint's replay is damaged.")
+
+    def _batch(self, slots: Slots) -> Batch:
+        config = self._config
+        frames, actions, returns, discounts = _assemble(
+            self._slots, slots, self._spaces.stack, config.n_step, config.gamma
+        )
+        observations, successors = map(self._gather, frames)
+        weights = leaves(self._tree)[slots] ** -config.importance_exponent
+        weights = (weights * (len(slots) / weights.sum())).astype(np.float32)
+        return Batch(observations, actions, returns, discounts, successors, weights, slots)
 
     def _store(
         self, slots: Slots, observations: Observations, rows: Flags | slice = slice(None)

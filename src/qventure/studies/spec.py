@@ -184,6 +184,8 @@ def _contestant(
         options = checked_options(grid.options | {"preset": kind} | own | swept)
         for option in options.keys() & _SET_BY_THE_STUDY.keys():
             raise QventureError(f"Set {_SET_BY_THE_STUDY[option]} for the study, and not {option}.")
+        if options.get("data"):
+            raise QventureError("A study takes no data. Train the runs, and give them to report.")
         return _labelled(label, swept), None, options, set(swept)
     if kind in ATTITUDES:
         attitude = parse(agent or kind)

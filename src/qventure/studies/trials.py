@@ -74,7 +74,8 @@ def _carry_out(trial: Trial, folder: Path) -> dict[str, Any]:
             shutil.rmtree(folder / RUN, ignore_errors=True)
             options: dict[str, Any] = trial.options | {"env_args": trial.env_args}
             agent = train(trial.env, out=folder / RUN, progress=False, **options)
-        result["calibration"] = predictions_and_returns(agent)
+        if not agent.plays_backgammon:
+            result["calibration"] = predictions_and_returns(agent)
     if trial.missions is not None:
         from qventure.api.exploring import explore
 

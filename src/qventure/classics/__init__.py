@@ -1,0 +1,1 @@
+"""The two ancestors of DQN: neural fitted Q-iteration and TD-Gammon."""

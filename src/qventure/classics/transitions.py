@@ -1,0 +1,149 @@
+"""Reads logged transitions from a CSV file."""
+
+import csv
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qventure.envs.spaces import Part, Spaces
+from qventure.errors import QventureError
+from qventure.learn.replay import Batch
+
+LARGEST_FILE_BYTES = 10**9
+
+_OUTCOME = ("action", "reward", "terminated")
+_NEXT = "next_"
+# A time limit changes no target, and the rest is bookkeeping. "" is a data frame's index.
+_IGNORED = {"truncated", "episode", "step", "time", ""}
+_FLAGS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "false": 0, "true": 1}
+_LARGEST = float(np.finfo(np.float32).max)
+
+Rows = Iterator[tuple[int, list[str]]]
+
+
+class Transitions(NamedTuple):
+    file: Path
+    states: NDArray[np.float32]
+    successors: NDArray[np.float32]
+    actions: NDArray[np.int64]
+    rewards: NDArray[np.float32]
+    terminated: NDArray[np.bool_]
+
+    @property
+    def spaces(self) -> Spaces:
+        first, last = int(self.actions.min()), int(self.actions.max())
+        return Spaces((Part("numbers", self.states.shape[1:]),), last - first + 1, first)
+
+    def require_fit(self, spaces: Spaces, env_name: str) -> None:
+        if spaces != self.spaces:
+            numbering = f"from {self.spaces.first_action} and {spaces.first_action}"
+            raise QventureError(
+                f"{self.file} has {self.spaces}, but {env_name} has {spaces}"
+                f"{' and masks' * spaces.masked}. They number actions {numbering}."
+            )
+
+    def batch(self, gamma: float) -> Batch:
+        spaces, count = self.spaces, len(self.actions)
+        return Batch(
+            spaces.unmasked(self.states),
+            self.actions - spaces.first_action,
+            self.rewards,
+            np.float32(gamma) * ~self.terminated,
+            spaces.unmasked(self.successors),
+            np.ones(count, np.float32),
+            np.arange(count),
+        )
+
+
+def read_transitions(file: Path) -> Transitions:
+    try:
+        if file.stat().st_size > LARGEST_FILE_BYTES:
+            raise QventureError(f"It is over the limit of {LARGEST_FILE_BYTES / 1e9:g} GB.")
+        with file.open(encoding="utf-8-sig", newline="") as text:
+            reader = csv.reader(text, skipinitialspace=True)
+            table = _read_table((reader.line_num, row) for row in reader if "".join(row).strip())
+        states, successors = np.hsplit(table[:, : -len(_OUTCOME)].astype(np.float32), 2)
+        actions, rewards, terminated = table[:, -len(_OUTCOME) :].T
+        _require_all_actions(actions)
+    except (OSError, UnicodeError, csv.Error) as error:
+        raise QventureError(f"Cannot read {file} as CSV in UTF-8: {error}") from None
+    except QventureError as error:
+        raise QventureError(f"{file}: {error}") from None
+    outcome = actions.astype(np.int64), rewards.astype(np.float32), terminated > 0
+    return Transitions(file, states.copy(), successors.copy(), *outcome)
+
+
+def _read_table(rows: Rows) -> NDArray[np.float64]:
+    """A row for each transition: its state, its next state and its outcome."""
+    names = [name.strip().lower() for name in next(rows, (0, []))[1]]
+    *numbers, flag = columns = _order_columns(names)
+    cells, lines = array("d"), array("q")
+    for line, row in rows:
+        if len(row) != len(names):
+            raise QventureError(f"Line {line} has {len(row)} values, for {len(names)} columns.")
+        try:
+            for column in numbers:
+                cells.append(float(row[column]))
+        except ValueError:
+            raise _bad_cell(line, names[column], row[column], "a number") from None
+        if (ended := _FLAGS.get(row[flag].strip().lower())) is None:
+            raise _bad_cell(line, names[flag], row[flag], "0, 1, true or false")
+        cells.append(ended)
+        lines.append(line)
+    if not lines:
+        raise QventureError("It has no transitions under its first line.")
+
+    table = np.frombuffer(cells).reshape(len(lines), -1)
+    sound = np.abs(table) <= _LARGEST
+    action = len(columns) - len(_OUTCOME)
+    sound[:, action] &= (table[:, action] == table[:, action].round()) & (
+        abs(table[:, action]) < 1e9
+    )
+    for at, column in np.argwhere(~sound)[:1].tolist():
+        kind = "a whole number" if column == action else "a finite number"
+        raise _bad_cell(lines[at], names[columns[column]], table[at, column].item(), kind)
+    return table
+
+
+def _order_columns(names: Sequence[str]) -> list[int]:
+    if len(names) < 2:
+        raise QventureError("Its first line must name the columns, with commas between them.")
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise QventureError(f"It has two columns named {name}.")
+    if "done" in names and "terminated" not in names:
+        raise QventureError(
+            "done may mark a true end or a time limit. If it marks only true ends, rename it "
+            "terminated. If not, add that column, with 0 at time limits."
+        )
+    for name in _OUTCOME:
+        if name not in names:
+            raise QventureError(f"Its first line names no column {name}.")
+    states = [name for name in names if _NEXT + name in names]
+    used = [*states, *(_NEXT + name for name in states), *_OUTCOME]
+    for name in names:
+        if name not in {*used, *_IGNORED, "done"}:
+            partner = name.removeprefix(_NEXT) if name.startswith(_NEXT) else _NEXT + name
+            raise QventureError(f"The column {name} needs a partner, {partner}.")
+    if not states or {*states} & {*_OUTCOME}:
+        raise QventureError("Give the state as pairs of columns, such as angle and next_angle.")
+    return [names.index(name) for name in used]
+
+
+def _bad_cell(line: int, name: str, value: object, kind: str) -> QventureError:
+    return QventureError(f"On line {line}, {name} is {value!r}, which is not {kind}.")
+
+
+def _require_all_actions(actions: NDArray[np.float64]) -> None:
+    """An action that was never taken would have an arbitrary value, and might be chosen."""
+    taken = np.unique(actions)
+    for before in taken[:-1][np.diff(taken) > 1][:1]:
+        raise QventureError(
+            f"Action {before + 1:.0f} is never taken, so it cannot be valued. "
+            "Number the actions without gaps."
+        )
