@@ -25,9 +25,12 @@ def assert_computes_ordinary_convolutions(name, frames):
     x = (frames - centre).permute(0, 3, 1, 2) / 100
     for layer in tuned.layers:
         x = functional.conv2d(x, layer.weight.permute(0, 3, 1, 2), layer.bias, layer.stride).relu()
-    both = tuned(frames, centre, torch.tensor(0.01)), x.permute(0, 2, 3, 1).flatten(1)
+    both = (
+        tuned(frames, centre, torch.tensor(0.01)).spread().flatten(1),
+        x.permute(0, 2, 3, 1).flatten(1),
+    )
     assert_close(*both)
-    assert both[0].shape[1] == tuned.features
+    assert both[0].shape[1] == tuned.places * tuned.channels
     slopes, weights = torch.randn_like(both[0]) / 100, list(tuned.parameters())
     assert_close(*(torch.autograd.grad(features, weights, slopes) for features in both))
 

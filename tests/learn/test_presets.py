@@ -16,9 +16,8 @@ def build(toml=None, task="pong", **options):
 
 def test_presets_hold_only_known_options():
     for preset in PRESETS.values():
-        assert set(preset) - {"extends", "atari", "gymnasium", "images", "world", "budgets"} <= set(
-            Config.model_fields
-        )
+        tables = {"atari", "gymnasium", "images", "world", "logged", "budgets"}
+        assert set(preset) - {"extends", *tables} <= set(Config.model_fields)
 
 
 def test_dqn_is_the_plain_agent_and_ddqn_differs_in_one_option():

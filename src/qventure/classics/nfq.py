@@ -56,18 +56,17 @@ class FittedLearner(Learner):
         if config.rescale_values:
             self.rescale(batch)
         actions, returns, discounts = self._tensors(batch.actions, batch.returns, batch.discounts)
-        with torch.no_grad():
-            next_values = self._bootstrap(batch.successors) * network.value_unit
-            # The paper bounds its values too, by a sigmoid output. Unbounded, they can run away.
-            target = targets.bellman_target(returns, discounts, next_values)
-            target = target.clamp(*return_bounds(batch)) / network.value_unit
+        next_values = self._bootstrap(*network.tensors(batch.successors)) * network.value_unit
+        target = targets.bellman_target(returns, discounts, next_values)
+        # The paper bounds its values too, by a sigmoid output. Unbounded, they can run away.
+        target = target.clamp(*return_bounds(batch)) / network.value_unit
         parts, _ = network.tensors(batch.observations)
         rprop = Rprop(self._weights, config.learning_rate)
         for _ in range(config.epochs):
             predicted = targets.take_actions(network(parts), actions)
             loss = losses.squared_loss(predicted, target).mean()
             rprop.step(torch.autograd.grad(loss, self._weights))
-        self._note(loss, predicted)
+        self._loss, self._last_predicted = loss.detach(), predicted.detach()
         self._count_update()
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+Scalar = float | Tensor
+
 
 class Adam:
     """Calls the fused kernel behind `torch.optim.Adam(fused=True)` directly.
@@ -21,7 +23,7 @@ class Adam:
         self._squares = [torch.zeros_like(weight) for weight in self._weights]
         self._steps = torch.zeros((), device=self._weights[0].device)
 
-    def step(self, gradients: Iterable[Tensor], learning_rate: float) -> None:
+    def step(self, gradients: Iterable[Tensor], learning_rate: Scalar) -> None:
         self._steps += 1
         torch._fused_adam_(
             self._weights,

@@ -77,6 +77,8 @@ class Config(BaseModel):
 
     encoder: Literal["nature", "small"] = "nature"
     """The convolutions that read images."""
+    peaks: Whole = Field(0, ge=0, le=4096)
+    """Features that are read wherever in an image they are strongest."""
     hidden_units: Count = Field(512, le=8192)
     """Width of each fully connected layer."""
     hidden_layers: Count = Field(1, le=8)

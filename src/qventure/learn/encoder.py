@@ -25,6 +25,20 @@ class Convolution(NamedTuple):
         return (side - self.kernel) // self.stride + 1
 
 
+class Cells(NamedTuple):
+    """A layer's output, with a row of channels for each distinct cell."""
+
+    rows: Tensor
+    labels: Labels | None
+    """The row of each cell. Without them, the rows are all cells in order."""
+    places: int
+
+    def spread(self) -> Tensor:
+        """Shaped (batch, places, channels)."""
+        rows = self.rows if self.labels is None else _take_rows(self.rows, self.labels)
+        return rows.reshape(-1, self.places, self.rows.shape[1])
+
+
 def choose_convolutions(encoder: str, height: int, width: int) -> tuple[Convolution, ...]:
     """The encoder's layers for an image of this size."""
     layers: list[Convolution] = []
@@ -62,11 +76,14 @@ class Layer(nn.Module):
         """One row of outputs for each row of (kernel * kernel * channels) inputs."""
         return functional.linear(windows, self.weight.flatten(1), self.bias).relu_()
 
-    def windows_of(self, picture: Tensor, places: NDArray[np.int64]) -> Tensor:
-        """What the windows at these places see of one (height, width, channels) picture."""
-        views = picture.unfold(0, self.kernel, self.stride).unfold(1, self.kernel, self.stride)
-        windows = views.movedim(2, -1).flatten(2).flatten(0, 1)
-        return windows.index_select(0, torch.from_numpy(places))
+    def centred_windows(self, windows: Windows, centre: Tensor, scale: Tensor) -> Tensor:
+        """The inputs of a first layer, whose labels are the pixels themselves."""
+        views = centre.unfold(0, self.kernel, self.stride).unfold(1, self.kernel, self.stride)
+        centres = views.movedim(2, -1).flatten(2).flatten(0, 1).numpy()
+        pixels = windows.contents.view(np.uint8)
+        if (channels := centre.shape[2]) < 4:
+            pixels = pixels.reshape(-1, 4)[:, :channels].reshape(len(pixels), -1).copy()
+        return torch.from_numpy(_centre_rows(pixels, windows.places, centres, scale.numpy()[()]))
 
     def _fold(self, x: Tensor) -> Tensor:
         """CPU kernels are slow with strides and few channels, so view columns as channels."""
@@ -78,7 +95,7 @@ class Layer(nn.Module):
 
 
 class Encoder(nn.Module):
-    """Maps raw images to flat features."""
+    """Maps raw images to the cells of its last layer."""
 
     def __init__(self, shape: tuple[int, ...], convolutions: Sequence[Convolution]) -> None:
         super().__init__()
@@ -89,24 +106,22 @@ class Encoder(nn.Module):
             self.add_module(str(index), self.layers[-1])
             channels = convolution.channels
             height, width = convolution.output_side(height), convolution.output_side(width)
-        self.features = channels * height * width
+        self.places, self.channels = height * width, channels
 
-    def forward(self, pixels: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
+    def forward(self, pixels: Tensor, centre: Tensor, scale: Tensor) -> Cells:
         if plan := self._plan(pixels):
             first = self.layers[0]
-            values = torch.from_numpy(plan[0].contents.view(np.uint8)).unflatten(1, (-1, 4))
-            values = values[..., : pixels.shape[-1]].flatten(1).float()
-            rows = first.on_windows(
-                values.sub_(first.windows_of(centre, plan[0].places)).mul_(scale)
-            )
+            rows = first.on_windows(first.centred_windows(plan[0], centre, scale))
             for layer, windows in zip(self.layers[1:], plan[1:], strict=False):
                 rows = layer.on_windows(_take_rows(rows, windows.contents).flatten(1))
+            if len(plan) == len(self.layers):
+                return Cells(rows, plan[-1].labels, self.places)
             x = _take_rows(rows, plan[-1].labels)
         else:
             x = (pixels.float() - centre).mul_(scale)
         for layer in self.layers[len(plan) :]:
             x = layer(x)
-        return x.flatten(1)
+        return Cells(x.flatten(0, 2), None, self.places)
 
     def _plan(self, pixels: Tensor) -> list[Windows]:
         """The distinct windows of the first layers, for as long as few are distinct."""
@@ -146,6 +161,20 @@ class _TakeRows(torch.autograd.Function):
         sums = torch.zeros(ctx.shape)
         _add_rows(sums.numpy(), ctx.labels, gradients.contiguous().numpy())
         return sums, None
+
+
+@njit(cache=True, nogil=True)
+def _centre_rows(
+    pixels: NDArray[np.uint8],
+    places: NDArray[np.int64],
+    centres: NDArray[np.float32],
+    scale: np.float32,
+) -> NDArray[np.float32]:
+    rows = np.empty(pixels.shape, np.float32)
+    for index, place in enumerate(places):
+        for column in range(pixels.shape[1]):
+            rows[index, column] = (pixels[index, column] - centres[place, column]) * scale
+    return rows
 
 
 @njit(cache=True, nogil=True)

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,11 +10,11 @@ from torch import Tensor
 
 from qventure.envs.spaces import Observations, Spaces
 from qventure.errors import QventureError
-from qventure.learn import losses, targets
-from qventure.learn.adam import Adam
+from qventure.learn import gpu, losses, targets
+from qventure.learn.adam import Adam, Scalar
 from qventure.learn.config import Config
 from qventure.learn.networks import AGAINST_DIVERGENCE, QNetwork, new_network
-from qventure.learn.replay import Batch, Floats
+from qventure.learn.replay import Batch
 from qventure.risk import parse
 from qventure.runs.checkpoint import State
 
@@ -42,11 +43,19 @@ class Learner:
         self._averages = [weight.detach() for weight in self.policy.parameters()]
         self._adam = Adam(self._weights, config.adam_beta2, config.weight_decay)
         self.updates = 0
-        self.loss = math.nan
-        self._last_predicted = torch.empty(0)
+        self._loss = self._last_predicted = torch.empty(0)
+        self._captured = gpu.suits_gpu(config, spaces)
+        self._step: Callable[..., Sequence[Tensor]] = self._descend
+        if self._captured:
+            self._step = gpu.Captured(self._descend, self._device)
+
+    @property
+    def loss(self) -> float:
+        """That of the last batch. Reading it waits for the device."""
+        return _finite(self._loss)
 
     def figures(self) -> Figures:
-        if math.isnan(self.loss):
+        if not self._loss.numel():
             return Figures(self.updates, None, None)
         values = self.network.values(self._last_predicted, torch.tensor(True, device=self._device))
         return Figures(self.updates, self.loss, (values.mean() * self.network.value_unit).item())
@@ -71,26 +80,18 @@ class Learner:
                 else:
                     network.value_unit.copy_(unit)
 
-    def update(self, batch: Batch, learning_rate: float, optimism: float = 0.0) -> Floats:
-        """Take one step, and return each transition's error for its priority."""
-        actions, returns, discounts, weights = self._tensors(
-            batch.actions, batch.returns, batch.discounts, batch.weights
+    def update(self, batch: Batch, learning_rate: float, optimism: float = 0.0) -> Tensor:
+        """Take one step, and return each transition's error. Nothing waits for the device."""
+        # A captured step would keep a plain number as it was at the capture.
+        schedule = (
+            self._tensors(learning_rate, optimism) if self._captured else (learning_rate, optimism)
         )
-        returns = returns / self.network.value_unit
-        with torch.no_grad():
-            next_atoms = self._bootstrap(batch.successors)
-        parts, masks = self.network.tensors(batch.observations)
-        outputs = self.network(parts)
-        if share := self._config.advantage_learning:
-            values = self.network.worth(outputs.detach(), parts, masks)
-            returns = targets.widen_gaps(returns, values, actions, share)
-        predicted = targets.take_actions(outputs, actions)
-        row_losses, errors = self._compare(predicted, returns, discounts, next_atoms, optimism)
-        loss = row_losses @ weights / len(weights)
-        self._note(loss, predicted)
-        self._adam.step(torch.autograd.grad(loss, self._weights), learning_rate)
+        before, after = batch.observations, batch.successors
+        outcome = batch.actions, batch.returns, batch.discounts, batch.weights
+        tensors = self._tensors(*outcome, *before.parts, before.masks, *after.parts, after.masks)
+        self._loss, self._last_predicted, errors = self._step(*schedule, *tensors)
         self._count_update()
-        return errors.cpu().numpy()
+        return errors.clone() if self._captured else errors
 
     def state(self) -> State:
         arrays = {name: tensor.cpu().numpy() for name, tensor in self._named_tensors().items()}
@@ -108,10 +109,31 @@ class Learner:
         return tensors
 
     def _tensors(self, *arrays: object) -> list[Tensor]:
-        return [torch.as_tensor(array, device=self._device) for array in arrays]
+        return [gpu.send(array, self._device) for array in arrays]
 
-    def _bootstrap(self, successors: Observations) -> Tensor:
-        parts, masks = self.network.tensors(successors)
+    def _descend(
+        self, learning_rate: Scalar, optimism: Scalar, *batch: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The loss, the predictions and the errors from before the step."""
+        actions, returns, discounts, weights, *seen = batch
+        *parts, masks = seen[: len(seen) // 2]
+        *next_parts, next_masks = seen[len(seen) // 2 :]
+        returns = returns / self.network.value_unit
+        next_atoms = self._bootstrap(next_parts, next_masks)
+        outputs = self.network(parts)
+        if share := self._config.advantage_learning:
+            values = self.network.worth(outputs.detach(), parts, masks)
+            returns = targets.widen_gaps(returns, values, actions, share)
+        predicted = targets.take_actions(outputs, actions)
+        row_losses, errors = self._compare(predicted, returns, discounts, next_atoms, optimism)
+        loss = row_losses @ weights / len(weights)
+        if loss.is_cpu:
+            _finite(loss)
+        self._adam.step(torch.autograd.grad(loss, self._weights), learning_rate)
+        return loss.detach(), predicted.detach(), errors
+
+    @torch.no_grad()
+    def _bootstrap(self, parts: Sequence[Tensor], masks: Tensor) -> Tensor:
         chooser = evaluator = self.target(parts)
         if self._config.double == "on":
             chooser = self.network(parts)
@@ -125,7 +147,7 @@ class Learner:
         returns: Tensor,
         discounts: Tensor,
         next_atoms: Tensor,
-        optimism: float,
+        optimism: Scalar,
     ) -> tuple[Tensor, Tensor]:
         """Each transition's loss and error."""
         if self._config.head == "categorical":
@@ -137,7 +159,7 @@ class Learner:
         loss = losses.huber_loss if self._config.loss == "huber" else losses.squared_loss
         if self._config.head == "scalar":
             row_losses = loss(predicted, target)
-            if optimism:
+            if self._config.first_optimism or self._config.last_optimism:
                 row_losses = row_losses * losses.leaning(predicted, target, optimism)
         elif self._config.separate_mean:
             row_losses = loss(predicted.mean(1, keepdim=True), target.mean(1, keepdim=True))
@@ -145,13 +167,6 @@ class Learner:
         else:
             row_losses = losses.quantile_loss(predicted, target)
         return row_losses, (target - predicted.detach()).mean(1).abs()
-
-    def _note(self, loss: Tensor, predicted: Tensor) -> None:
-        self.loss, self._last_predicted = loss.item(), predicted.detach()
-        if not math.isfinite(self.loss):
-            raise QventureError(
-                f"The loss became {self.loss} at update {self.updates + 1}. {AGAINST_DIVERGENCE}"
-            )
 
     def _count_update(self) -> None:
         self.updates += 1
@@ -166,3 +181,9 @@ class Learner:
         for network in networks:
             if network is not self.network:
                 network.load_state_dict(self.network.state_dict())
+
+
+def _finite(loss: Tensor) -> float:
+    if not math.isfinite(value := loss.item()):
+        raise QventureError(f"The loss became {value}. {AGAINST_DIVERGENCE}")
+    return value

@@ -4,15 +4,17 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from torch import Tensor
 
 from qventure.envs.interface import EnvBatch
 from qventure.envs.scores import Episode, Scorekeeper
 from qventure.envs.spaces import Observations, Spaces
 from qventure.learn.config import Config
 from qventure.learn.exploration import Explorer, Values, epsilon_at
+from qventure.learn.gpu import make_replay
 from qventure.learn.learner import Figures, Learner
 from qventure.learn.networks import QNetwork
-from qventure.learn.replay import Replay
+from qventure.learn.replay import Slots
 from qventure.runs.checkpoint import State
 from qventure.seeding import Stream, generator
 
@@ -63,11 +65,12 @@ class Training:
 
     def __init__(self, config: Config, spaces: Spaces) -> None:
         self.config = config
-        self.replay = Replay(spaces, config, generator(config.seed, Stream.REPLAY))
+        self.replay = make_replay(spaces, config, generator(config.seed, Stream.REPLAY))
         self.learner = self.learner_type(config, spaces)
         self.policy, self.figures = self.learner.policy, self.learner.figures
         self.steps = 0
         self._rng = generator(config.seed, Stream.EXPLORATION)
+        self._errors: list[tuple[Slots, Tensor]] = []
 
     def play(self, envs: EnvBatch) -> Iterator[Tick]:
         """Train until the config's total of steps. The state can be saved at any tick."""
@@ -89,6 +92,7 @@ class Training:
                 self._update(learning_rate)
             step = envs.receive()
 
+            self._settle_priorities()
             self.replay.add(actions, step)
             explorer.observe(step.rewards, step.finished)
             observations = step.observations
@@ -119,4 +123,11 @@ class Training:
             learner.rescale(replay.sample(CALIBRATION_SAMPLES))
         batch = replay.sample(config.batch_size)
         errors = learner.update(batch, learning_rate, optimism_at(self.steps, config))
-        replay.reprioritize(batch.slots, errors)
+        if config.prioritized:
+            self._errors.append((batch.slots, errors))
+
+    def _settle_priorities(self) -> None:
+        """Once for all of a tick's updates, since reading an error waits for the device."""
+        for slots, errors in self._errors:
+            self.replay.reprioritize(slots, errors.cpu().numpy())
+        self._errors.clear()

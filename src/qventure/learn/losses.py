@@ -13,7 +13,7 @@ def huber_loss(predicted: Tensor, target: Tensor) -> Tensor:
     return functional.huber_loss(predicted, target, reduction="none").squeeze(1)
 
 
-def leaning(predicted: Tensor, target: Tensor, optimism: float) -> Tensor:
+def leaning(predicted: Tensor, target: Tensor, optimism: float | Tensor) -> Tensor:
     """Weights that make a loss find an expectile of the targets, above their mean if optimistic."""
     return 1 + optimism * (target - predicted).detach().sign().squeeze(1)
 

@@ -49,6 +49,7 @@ class Architecture(BaseModel):
     atoms: int
     value_range: tuple[float, float]
     activation: Activation = "relu"
+    peaks: int = 0
 
     @classmethod
     def of(cls, config: Config, spaces: Spaces) -> Self:
@@ -63,6 +64,7 @@ class Architecture(BaseModel):
             atoms=1 if config.head == "scalar" else config.atoms,
             value_range=(config.value_min, config.value_max),
             activation=config.activation,
+            peaks=config.peaks,
         )
 
 
@@ -188,7 +190,7 @@ def _make_readers(architecture: Architecture) -> list[tuple[Reader, list[int]]]:
         return [index for index, part in enumerate(parts) if part.kind == kind]
 
     readers: list[tuple[Reader, list[int]]] = [
-        (ImageReader(parts[index], convolutions, units), [index])
+        (ImageReader(parts[index], convolutions, architecture.peaks, units), [index])
         for index, convolutions in zip(indices("image"), architecture.convolutions, strict=True)
     ]
     for kind, reader in (("numbers", NumbersReader), ("categories", CategoriesReader)):

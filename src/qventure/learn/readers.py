@@ -10,6 +10,10 @@ from torch.nn import functional
 
 from qventure.envs.spaces import Part
 from qventure.learn.encoder import Convolution, Encoder
+from qventure.learn.peaks import Peaks
+
+# Beside peaks, the layer that reads every place counts for less, so that it learns more slowly.
+_WEIGHT_BESIDE_PEAKS = 0.2
 
 
 class Reader(nn.Module):
@@ -71,7 +75,9 @@ class ImageReader(Reader):
     centre: Tensor
     scale: Tensor
 
-    def __init__(self, part: Part, convolutions: Sequence[Convolution], units: int) -> None:
+    def __init__(
+        self, part: Part, convolutions: Sequence[Convolution], peaks: int, units: int
+    ) -> None:
         super().__init__()
         self._height_axis = part.height_axis + 1  # after the batch
         height, width = part.sides
@@ -79,11 +85,20 @@ class ImageReader(Reader):
         self.register_buffer("centre", torch.zeros(self._shape))
         self.register_buffer("scale", torch.tensor(1 / 255 if part.dtype == "uint8" else 1.0))
         self.encoder = Encoder(self._shape, convolutions)
-        self.weight, self.bias = nn.Linear(self.encoder.features, units).parameters()
+        places, channels = self.encoder.places, self.encoder.channels
+        self.weight, self.bias = nn.Linear(places * channels, units).parameters()
+        self.peaks = (
+            nn.Sequential(Peaks(places, channels, peaks), nn.Linear(peaks, units, bias=False))
+            if peaks
+            else None
+        )
 
     def forward(self, parts: Sequence[Tensor]) -> Tensor:
-        features = self.encoder(self._channels_last(parts[0]), self.centre, self.scale)
-        return functional.linear(features, self.weight, self.bias)
+        cells = self.encoder(self._channels_last(parts[0]), self.centre, self.scale)
+        read = functional.linear(cells.spread().flatten(1), self.weight, self.bias)
+        if self.peaks is None:
+            return read
+        return torch.add(self.peaks(cells), read, alpha=_WEIGHT_BESIDE_PEAKS)
 
     def standardise(self, parts: Sequence[Tensor]) -> None:
         pixels = self._channels_last(parts[0])

@@ -125,7 +125,8 @@ class Replay:
 
     def reprioritize(self, slots: Slots, errors: Floats) -> None:
         """Call before the next `add`, which may give these slots to other transitions."""
-        if self._config.prioritized:
+        # A GPU's NaN is reported later, and must not reach the tree in the meantime.
+        if self._config.prioritized and np.isfinite(errors).all():
             priorities = (errors.astype(np.float64) + ERROR_FLOOR) ** self._config.priority_exponent
             set_weights(self._tree, slots, priorities)
             self._top_priority = max(self._top_priority, float(priorities.max()))
@@ -167,14 +168,20 @@ class Replay:
         self, slots: Slots, observations: Observations, rows: Flags | slice = slice(None)
     ) -> None:
         parts = [part[:, -1] if self._spaces.stack > 1 else part for part in observations.parts]
-        for frames, newest in zip(self._frames, (*parts, observations.masks), strict=True):
-            frames[slots] = newest[rows]
+        for part, newest in enumerate((*parts, observations.masks)):
+            self._put(part, slots, newest[rows])
 
     def _gather(self, stacks: Slots) -> Observations:
-        *parts, masks = self._frames
-        newest = stacks[:, -1]
+        newest, count = stacks[:, -1], len(self._spaces.parts)
         chosen = stacks if self._spaces.stack > 1 else newest
-        return Observations(tuple(part.take(chosen, 0) for part in parts), masks.take(newest, 0))
+        parts = tuple(self._take(part, chosen) for part in range(count))
+        return Observations(parts, self._take(count, newest))
+
+    def _put(self, part: int, slots: Slots, frames: NDArray[Any]) -> None:
+        self._frames[part][slots] = frames
+
+    def _take(self, part: int, slots: Slots) -> NDArray[Any]:
+        return self._frames[part].take(slots, 0)
 
 
 @njit(cache=True)

@@ -1,0 +1,91 @@
+"""Reads each feature where it is strongest in an image.
+
+What matters in a picture is often how things lie to each other, wherever they are. A fully
+connected layer must learn that again for each place, and a peak learns it once.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numba import njit
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from qventure.learn.encoder import Cells
+from qventure.learn.windows import Labels
+
+Floats = NDArray[np.float32]
+
+
+class Peaks(nn.Module):
+    def __init__(self, places: int, channels: int, features: int) -> None:
+        super().__init__()
+        self.weight, bias = nn.Linear(channels, features).parameters()
+        # A bias for each place lets a feature attend to one part of the image.
+        self.bias = nn.Parameter(bias.detach().repeat(places, 1))
+
+    def forward(self, cells: Cells) -> Tensor:
+        if not cells.rows.is_cpu or torch.compiler.is_exporting():
+            return (functional.linear(cells.spread(), self.weight) + self.bias).amax(1)
+        count, labels = len(cells.rows), cells.labels
+        labels = np.arange(count, dtype=np.uint32) if labels is None else labels
+        arguments = cells.rows, self.weight, self.bias, labels.reshape(-1, len(self.bias))
+        peaks: Tensor = _Peaks.apply(*arguments)  # type: ignore[no-untyped-call]
+        return peaks
+
+
+class _Peaks(torch.autograd.Function):
+    """Only a peak's own cell has a gradient, so the backward pass needs no matrix product."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, labels: Labels) -> Tensor:
+        ctx.rows, ctx.weight = rows.detach().contiguous().numpy(), weight.detach().numpy()
+        responses = functional.linear(rows, weight).numpy()
+        peaks, ctx.places = _find_peaks(responses, bias.detach().numpy(), labels)
+        ctx.labels = labels
+        return torch.from_numpy(peaks)
+
+    @staticmethod
+    def backward(ctx: Any, gradients: Tensor) -> tuple[Tensor | None, ...]:
+        slopes = gradients.contiguous().numpy()
+        found = _trace_back(slopes, ctx.places, ctx.labels, ctx.rows, ctx.weight)
+        return *map(torch.from_numpy, found), None
+
+
+@njit(cache=True, nogil=True)
+def _find_peaks(
+    responses: Floats, bias: Floats, labels: Labels
+) -> tuple[Floats, NDArray[np.uint32]]:
+    shape = len(labels), bias.shape[1]
+    peaks, places = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.uint32)
+    for sample in range(len(labels)):
+        best, where = peaks[sample], places[sample]
+        for place in range(len(bias)):
+            response, offset = responses[labels[sample, place]], bias[place]
+            for feature in range(len(best)):
+                value = response[feature] + offset[feature]
+                higher = value > best[feature]
+                where[feature] = np.uint32(place) if higher else where[feature]
+                best[feature] = value if higher else best[feature]
+    return peaks, places
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _trace_back(
+    slopes: Floats, places: NDArray[np.uint32], labels: Labels, rows: Floats, weight: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The gradients of the rows, the weight and the bias."""
+    of_rows, of_weight = np.zeros_like(rows), np.zeros_like(weight)
+    of_bias = np.zeros((labels.shape[1], len(weight)), np.float32)
+    for sample in range(len(labels)):
+        for feature in range(len(weight)):
+            slope, place = slopes[sample, feature], places[sample, feature]
+            row = labels[sample, place]
+            of_bias[place, feature] += slope
+            for channel in range(weight.shape[1]):
+                of_rows[row, channel] += slope * weight[feature, channel]
+            for channel in range(weight.shape[1]):
+                of_weight[feature, channel] += slope * rows[row, channel]
+    return of_rows, of_weight, of_bias
