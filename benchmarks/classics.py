@@ -29,7 +29,7 @@ def log_random_episodes(file: Path, seed: int) -> None:
             successor, reward, fallen, _, _ = env.step(action)
             rows.append([*state, action, reward, *successor, fallen])
             state = successor
-    header = "angle,rate,action,reward,next_angle,next_rate,terminated"
+    header = "state_0,state_1,action,reward,next_state_0,next_state_1,terminated"
     np.savetxt(file, rows, "%.9g", ",", header=header, comments="")
 
 

@@ -78,7 +78,7 @@ def time_peer(env: str, seed: int, threads: int) -> dict[str, Any]:
     task = find_task(env)
     episodes = play_episodes(
         task,
-        peers.greedy_policy(model),
+        peers.as_peer(model).policy,
         task.spaces,
         EPISODES,
         seed=seed,

@@ -1,4 +1,4 @@
-"""Steps a second and replay size on identical work, for qventure and Stable-Baselines3.
+"""Steps a second and replay size on identical work, for qventure and its peers.
 
 The work is Pong with the `dqn` preset: 16 environments, batch 32, one update every 4 steps.
 Every measurement has a fresh process, and the sides take turns. Rates leave out start-up.
@@ -22,17 +22,30 @@ from qventure.learn.presets import build_config
 from qventure.learn.replay import bytes_per_transition
 from qventure.runs.folder import RunFolder
 from qventure.runs.metrics import read_metrics
+from tianshou_peer import TianshouDQN
 
 CORES = os.cpu_count() or 1
 UNTIMED_STEPS = 640
 
 
-def peer_rate(config: Config, threads: int) -> float:
-    model = peers.plain_dqn(config, threads, CORES)
-    model.learn(UNTIMED_STEPS)
-    started = time.perf_counter()
-    model.learn(config.steps - UNTIMED_STEPS, reset_num_timesteps=False)
-    return (model.num_timesteps - UNTIMED_STEPS) / (time.perf_counter() - started)
+def baselines(config: Config) -> peers.Peer:
+    return peers.as_peer(peers.plain_dqn(config, CORES))
+
+
+def tianshou(config: Config) -> peers.Peer:
+    return TianshouDQN("pong", config, CORES).peer
+
+
+def peer_rate(make: Callable[[Config], peers.Peer], config: Config, threads: int) -> float:
+    peers.use_threads(threads)
+    times: dict[int, float] = {}
+
+    def keep_going(steps: int) -> bool:
+        times[steps] = time.perf_counter()
+        return steps < config.steps
+
+    make(config.model_copy(update={"steps": peers.ZOO_STEPS})).learn(keep_going)
+    return (config.steps - UNTIMED_STEPS) / (times[config.steps] - times[UNTIMED_STEPS])
 
 
 def our_rate(config: Config) -> float:
@@ -44,7 +57,7 @@ def our_rate(config: Config) -> float:
 
 
 def print_transition_sizes(config: Config) -> None:
-    buffer = peers.plain_dqn(config, 1, 1).replay_buffer
+    buffer = peers.plain_dqn(config, 1).replay_buffer
     held = sum(array.nbytes for array in vars(buffer).values() if hasattr(array, "nbytes"))
     ours = bytes_per_transition(Spaces.of_frames(4, 84, actions=6))
     print(f"Bytes a transition: qventure {ours}, Stable-Baselines3 {held // config.replay_size}")
@@ -61,7 +74,8 @@ def main() -> None:
 
     sides: dict[str, Callable[[], float]] = {"qventure": partial(our_rate, config)}
     for threads in sorted({1, CORES}):
-        sides[f"Stable-Baselines3, threads={threads}"] = partial(peer_rate, config, threads)
+        for name, make in (("Stable-Baselines3", baselines), ("Tianshou", tianshou)):
+            sides[f"{name}, threads={threads}"] = partial(peer_rate, make, config, threads)
     rates: dict[str, list[float]] = {name: [] for name in sides}
     for _ in range(args.repeats):
         for name, measure in sides.items():

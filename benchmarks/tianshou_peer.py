@@ -12,7 +12,7 @@ from tianshou.data import Batch, Collector, PrioritizedVectorReplayBuffer, Vecto
 from tianshou.utils.torch_utils import policy_within_training_step
 from torch import Tensor, nn
 
-from peers import ENVS, NativeAtari
+from peers import ENVS, NativeAtari, Peer
 from qventure.envs.spaces import Observations
 from qventure.learn.config import Config
 from qventure.learn.encoder import choose_convolutions
@@ -33,16 +33,22 @@ class Games:
         return ENVS
 
     def reset(self, env_id: Any = slice(None)) -> tuple[np.ndarray, np.ndarray]:
-        """A finished game has restarted itself."""
+        """A finished game has restarted itself, and one that lost a life goes on."""
         frames = self._frames[env_id]
         return frames, np.array([{}] * len(frames))
 
     def step(self, actions: np.ndarray, env_id: np.ndarray) -> tuple[np.ndarray, ...]:
-        self._native.batch.send(actions)
-        step = self._native.batch.receive()
+        self._native.step_async(actions)
+        step = self._native.receive()
         self._frames, infos = step.observations.parts[0], np.array([{}] * ENVS)
         rewards = np.sign(step.rewards)
-        return step.successors.parts[0], rewards, step.terminated, step.truncated, infos
+        return (
+            step.successors.parts[0],
+            rewards,
+            step.terminated | step.life_lost,
+            step.truncated,
+            infos,
+        )
 
 
 class Network(nn.Module):
@@ -80,9 +86,7 @@ class Network(nn.Module):
 class TianshouDQN:
     """Takes from a qventure config all that Tianshou has an option for."""
 
-    def __init__(self, game: str, config: Config, threads: int, emulator_threads: int) -> None:
-        torch.set_num_threads(threads)
-        torch.set_flush_denormal(True)
+    def __init__(self, game: str, config: Config, emulator_threads: int) -> None:
         torch.manual_seed(config.seed)
         np.random.seed(config.seed)  # noqa: NPY002 (Tianshou draws from the global generator)
         native = NativeAtari(game, config.frame_size, config.seed, emulator_threads)
@@ -111,6 +115,7 @@ class TianshouDQN:
         self.collector = Collector(self.algorithm, Games(native), self.replay, True)
         self.collector.reset()
         self.config, self.num_timesteps, self.updates = config, 0, 0
+        self.peer = Peer(self.learn, self.greedy_actions, native)
 
     def learn(self, keep_going: Callable[[int], bool]) -> None:
         config, algorithm = self.config, self.algorithm

@@ -68,7 +68,7 @@ def test_the_pole_is_balanced_from_200_random_episodes():
             successor, reward, fallen, _, _ = env.step(action := rng.integers(3))
             rows.append([*state, action, reward, *successor, fallen])
             state = successor
-    header = "angle,rate,action,reward,next_angle,next_rate,terminated"
+    header = "state_0,state_1,action,reward,next_state_0,next_state_1,terminated"
     np.savetxt("log.csv", rows, delimiter=",", header=header, comments="")
     agent = qventure.train(POLE, data="log.csv", hidden_units=5, eval_episodes=2)
     assert agent.evaluation.truncated == 2

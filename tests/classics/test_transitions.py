@@ -8,7 +8,7 @@ from qventure import QventureError
 from qventure.classics import transitions
 from qventure.classics.transitions import read_transitions
 
-HEADER = "x,y,action,reward,next_x,next_y,terminated\n"
+HEADER = "x0,x1,action,reward,next_x0,next_x1,terminated\n"
 ROWS = "1,2,0,0.5,3,4,0\n3,4,1,-1,5,6,1\n"
 READ = [[[1, 2], [3, 4]], [[3, 4], [5, 6]], [0, 1], [0.5, -1], [False, True]]
 
@@ -23,9 +23,11 @@ def read(text, encoding="utf-8"):
     [
         HEADER + ROWS,
         "\ufeff" + (HEADER + "\n" + ROWS + ",,,,,,\n").replace("\n", "\r\n"),
+        (HEADER + ROWS).replace(",", ";"),
+        (HEADER + ROWS).replace(",", "\t"),
         (HEADER.upper() + ROWS).replace(",", " , "),
-        ',x,y,"terminated",next_y,next_x,reward,action,episode\n'
-        '0,1,2,False,4,3,"0.5",0.0,a\n1,3,4,TRUE,6,5,-1e0,1,a',
+        ',x1,x0,"terminated",next_x1,next_x0,reward,action,episode\n'
+        '0,2,1,False,4,3,"0.5",0.0,a\n1,4,3,TRUE,6,5,-1e0,1,a',
     ],
 )
 def test_files_as_they_are_saved_read_alike(text):
@@ -43,16 +45,18 @@ def test_numbers_come_back_as_they_were_written(numbers):
     ("text", "message"),
     [
         (HEADER + ROWS + "\n1,2,0,0.5,3,4\n", "Line 5 has 6 values, for 7 columns"),
-        (HEADER + ROWS + "1,,0,0.5,3,4,0\n", "line 4, y is '', which is not a number"),
+        (HEADER + ROWS + "1,,0,0.5,3,4,0\n", "line 4, x1 is '', which is not a number"),
         (HEADER + ROWS + "1,2,0,nan,3,4,0\n", "line 4, reward is nan, which is not a finite"),
-        (HEADER + ROWS + "1,2,0,0,1e39,4,0\n", "line 4, next_x is 1e.39"),
+        (HEADER + ROWS + "1,2,0,0,1e39,4,0\n", "line 4, next_x0 is 1e.39"),
         (HEADER + ROWS + "1,2,0.5,0,3,4,0\n", "line 4, action is 0.5, which is not a whole"),
         (HEADER + ROWS + "1,2,0,0,3,4,2\n", "line 4, terminated is '2'"),
         (HEADER + ROWS + "1,2,3,0,3,4,0\n", "Action 2 is never taken"),
-        ((HEADER + ROWS).replace(",", ";"), "with commas between"),
+        ((HEADER + ROWS).replace(",", ";").replace(".", ","), "reward is '0,5'"),
+        (HEADER.replace("x1", "x2") + ROWS, "numbered without gaps"),
+        (HEADER.replace("x0", "a").replace("x1", "b") + ROWS, "numbered without gaps"),
         (HEADER.replace("terminated", "done") + ROWS, "a true end or a time limit"),
-        (HEADER.replace("next_y", "nxt_y") + ROWS, "column y needs a partner, next_y"),
-        (HEADER.replace("y", "x") + ROWS, "two columns named x"),
+        (HEADER.replace("next_x1", "nxt_x1") + ROWS, "column x1 needs a partner, next_x1"),
+        (HEADER.replace("1", "0") + ROWS, "two columns named x0"),
         (ROWS, "two columns named 0"),
         ("action,reward,terminated\n0,0,0", "pairs of columns"),
         (HEADER, "no transitions"),

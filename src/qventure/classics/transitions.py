@@ -1,6 +1,7 @@
 """Reads logged transitions from a CSV file."""
 
 import csv
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -18,8 +19,7 @@ LARGEST_FILE_BYTES = 10**9
 
 _OUTCOME = ("action", "reward", "terminated")
 _NEXT = "next_"
-# A time limit changes no target, and the rest is bookkeeping. "" is a data frame's index.
-_IGNORED = {"truncated", "episode", "step", "time", ""}
+_ENDING = re.compile(r"[0-9]{1,9}$")
 _FLAGS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "false": 0, "true": 1}
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -65,7 +65,9 @@ def read_transitions(file: Path) -> Transitions:
         if file.stat().st_size > LARGEST_FILE_BYTES:
             raise QventureError(f"It is over the limit of {LARGEST_FILE_BYTES / 1e9:g} GB.")
         with file.open(encoding="utf-8-sig", newline="") as text:
-            reader = csv.reader(text, skipinitialspace=True)
+            delimiter = max(",;\t", key=text.readline().count)
+            text.seek(0)
+            reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
             table = _read_table((reader.line_num, row) for row in reader if "".join(row).strip())
         states, successors = np.hsplit(table[:, : -len(_OUTCOME)].astype(np.float32), 2)
         actions, rewards, terminated = table[:, -len(_OUTCOME) :].T
@@ -124,15 +126,30 @@ def _order_columns(names: Sequence[str]) -> list[int]:
     for name in _OUTCOME:
         if name not in names:
             raise QventureError(f"Its first line names no column {name}.")
-    states = [name for name in names if _NEXT + name in names]
-    used = [*states, *(_NEXT + name for name in states), *_OUTCOME]
+    states = _order_states(names)
+    return [names.index(name) for name in (*states, *(_NEXT + each for each in states), *_OUTCOME)]
+
+
+def _order_states(names: Sequence[str]) -> list[str]:
+    """By their numbers, since moving a column must not change what the agent's inputs mean."""
+    states = [name.removeprefix(_NEXT) for name in names if name.startswith(_NEXT)]
+    states = [name for name in states if name not in _OUTCOME]
+    stems = {_ENDING.sub("", name) for name in states}
     for name in names:
-        if name not in {*used, *_IGNORED, "done"}:
-            partner = name.removeprefix(_NEXT) if name.startswith(_NEXT) else _NEXT + name
+        is_state = _ENDING.sub("", name) in stems or name.removeprefix(_NEXT) in states
+        partner = name.removeprefix(_NEXT) if name.startswith(_NEXT) else _NEXT + name
+        if is_state and partner not in names:
             raise QventureError(f"The column {name} needs a partner, {partner}.")
-    if not states or {*states} & {*_OUTCOME}:
-        raise QventureError("Give the state as pairs of columns, such as angle and next_angle.")
-    return [names.index(name) for name in used]
+    numbered = {int(found[0]): name for name in states if (found := _ENDING.search(name))}
+    if len(states) == 1 and not numbered:
+        return states
+    first = 0 if 0 in numbered else 1
+    if not states or sorted(numbered) != list(range(first, first + len(states))):
+        raise QventureError(
+            "Give the state as pairs of columns that are numbered without gaps: "
+            "state_0 and next_state_0, state_1 and next_state_1."
+        )
+    return [numbered[number] for number in sorted(numbered)]
 
 
 def _bad_cell(line: int, name: str, value: object, kind: str) -> QventureError:
