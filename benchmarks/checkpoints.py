@@ -55,7 +55,9 @@ def main() -> None:
 
     Checkpoint.save = timed_save
     with tempfile.TemporaryDirectory() as folder, hardware.tuned_torch(threads.learner):
-        run = RunFolder.create(Path(folder), task.name, task.protocol, config.model_dump())
+        run = RunFolder.create(
+            Path(folder), task.name, task.name, task.protocol, config.model_dump()
+        )
         with closing(envs), closing(MetricsWriter(run, 0, None)) as metrics:
             Recorder(run, training, time.perf_counter()).follow(
                 training.play(envs),

@@ -30,7 +30,7 @@ def assert_computes_ordinary_convolutions(name, frames):
         x.permute(0, 2, 3, 1).flatten(1),
     )
     assert_close(*both)
-    assert both[0].shape[1] == tuned.places * tuned.channels
+    assert both[0].shape[1] == np.prod(tuned.shape)
     slopes, weights = torch.randn_like(both[0]) / 100, list(tuned.parameters())
     assert_close(*(torch.autograd.grad(features, weights, slopes) for features in both))
 

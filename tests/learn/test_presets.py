@@ -16,7 +16,7 @@ def build(toml=None, task="pong", **options):
 
 def test_presets_hold_only_known_options():
     for preset in PRESETS.values():
-        tables = {"atari", "gymnasium", "images", "world", "logged", "budgets"}
+        tables = {"atari", "gymnasium", "images", "world", "logged", "budgets", "tiers", "cuda"}
         assert set(preset) - {"extends", *tables} <= set(Config.model_fields)
 
 
@@ -30,9 +30,18 @@ def test_dqn_is_the_plain_agent_and_ddqn_differs_in_one_option():
 
 
 def test_only_the_budget_depends_on_the_game():
-    pong, boxing = build(task="pong"), build(task="boxing")
+    pong = build(task="pong")
     assert pong.steps <= 250_000
-    assert pong.model_dump(exclude={"steps"}) == boxing.model_dump(exclude={"steps"})
+    assert pong == build(task="boxing", steps=pong.steps)
+    assert build(task="boxing") == build(task="pong", steps=build(task="boxing").steps)
+
+
+def test_a_longer_budget_and_a_gpu_change_only_what_was_not_set():
+    short, long, on_gpu = build(steps=299_999), build(steps=300_000), build(device="cuda:1")
+    assert long.replay_size > short.replay_size
+    assert on_gpu.batch_size > short.batch_size
+    config = build(steps=10**7, device="cuda", replay_size=999, batch_size=5)
+    assert (config.replay_size, config.batch_size) == (999, 5)
 
 
 def test_options_beat_the_file_which_beats_the_preset():

@@ -30,6 +30,12 @@ class Subject(NamedTuple):
     kind: Kind
     task: Task | None
 
+    @property
+    def label(self) -> str:
+        """For the run's folder. A world on a map has no terrain to be named after."""
+        plan = self.task.site.scenario.map if isinstance(self.task, WorldTask) else None
+        return Path(plan).stem if plan else self.name
+
     @classmethod
     def of(cls, task: Task) -> Self:
         return cls(task.name, task.protocol, task.kind, task)

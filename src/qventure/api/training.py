@@ -51,6 +51,8 @@ def train(
     """
     chosen = chosen_options(Path(config).expanduser() if config else None, options)
     subject, chosen["preset"] = choose_subject(env, chosen)
+    if subject.kind == "atari":
+        chosen["device"] = hardware.find_device(chosen.get("device", "auto"))
     settings = hardware.fit_to_machine(build_config(subject.name, subject.kind, chosen))
     settings = _with_scenario(settings, subject.task)
     started = time.perf_counter()
@@ -58,7 +60,9 @@ def train(
     with ticks_of(trainer, subject) as ticks:
         # Made last, so that a refused run leaves no folder behind.
         folder = Path(out).expanduser() if out else None
-        run = RunFolder.create(folder, subject.name, subject.protocol, trainer.config.model_dump())
+        run = RunFolder.create(
+            folder, subject.label, subject.name, subject.protocol, trainer.config.model_dump()
+        )
         with run.locked():
             recorder = Recorder(run, trainer, started)
             return _complete(run, subject, trainer, ticks, recorder, callback, progress)
@@ -135,7 +139,7 @@ def _complete(
     callback: Callback | None,
     progress: bool,
 ) -> Agent:
-    config, task, label = trainer.config, subject.task, f"Training {subject.name}"
+    config, task, label = trainer.config, subject.task, f"Training {subject.label}"
     with (
         _saying_how_to_resume(run, recorder),
         closing(MetricsWriter(run, trainer.steps, callback)) as metrics,

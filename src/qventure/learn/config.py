@@ -78,7 +78,7 @@ class Config(BaseModel):
     encoder: Literal["nature", "small"] = "nature"
     """The convolutions that read images."""
     peaks: Whole = Field(0, ge=0, le=4096)
-    """Features that are read wherever in an image they are strongest."""
+    """Read an image by where each of this many features is strongest. 0 reads every place."""
     hidden_units: Count = Field(512, le=8192)
     """Width of each fully connected layer."""
     hidden_layers: Count = Field(1, le=8)
@@ -127,6 +127,9 @@ class Config(BaseModel):
     this. Optimism seizes on rare wins, and its opposite mends rare losses."""
     last_optimism: Real = Field(0.0, gt=-1, lt=1)
     """What that moves to, between a quarter and four fifths of the run."""
+    histogram_weight: Real = Field(0.0, ge=0)
+    """Weight of a second loss for a scalar head: to say in which of some bins each target falls.
+    It teaches the hidden layers more than a mean does."""
     separate_mean: bool = False
     """A quantile head learns its mean as a scalar head does, and only its spread by quantile
     regression, without Huber smoothing. Over long episodes both stay truer."""

@@ -106,7 +106,7 @@ class Encoder(nn.Module):
             self.add_module(str(index), self.layers[-1])
             channels = convolution.channels
             height, width = convolution.output_side(height), convolution.output_side(width)
-        self.places, self.channels = height * width, channels
+        self.shape, self.places = (height, width, channels), height * width
 
     def forward(self, pixels: Tensor, centre: Tensor, scale: Tensor) -> Cells:
         if plan := self._plan(pixels):

@@ -31,7 +31,7 @@ class ThreadPlan(NamedTuple):
 def fit_to_machine(config: Config) -> Config:
     """Replace each automatic choice by what it means here, so that the run records it."""
     threads = config.threads or usable_cores()
-    return config.model_copy(update={"device": _find_device(config.device), "threads": threads})
+    return config.model_copy(update={"device": find_device(config.device), "threads": threads})
 
 
 def plan_threads(config: Config, kind: Kind) -> ThreadPlan:
@@ -101,7 +101,7 @@ def _keep_freed_memory() -> None:
         mallopt(mmap_threshold, 32 << 20)
 
 
-def _find_device(name: str) -> str:
+def find_device(name: str) -> str:
     present = ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
     present = present if torch.cuda.is_available() else []
     present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]

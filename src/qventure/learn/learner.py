@@ -13,6 +13,7 @@ from qventure.errors import QventureError
 from qventure.learn import gpu, losses, targets
 from qventure.learn.adam import Adam, Scalar
 from qventure.learn.config import Config
+from qventure.learn.histogram import Histogram
 from qventure.learn.networks import AGAINST_DIVERGENCE, QNetwork, new_network
 from qventure.learn.replay import Batch
 from qventure.risk import parse
@@ -41,7 +42,13 @@ class Learner:
         self.policy = copy.deepcopy(self.network) if config.average_over > 1 else self.network
         self._weights = list(self.network.parameters())
         self._averages = [weight.detach() for weight in self.policy.parameters()]
-        self._adam = Adam(self._weights, config.adam_beta2, config.weight_decay)
+        self._histogram = (
+            Histogram(config, spaces.actions).to(self._device)
+            if config.histogram_weight and config.head == "scalar"
+            else None
+        )
+        self._trained = [*self._weights, *(self._histogram.parameters() if self._histogram else ())]
+        self._adam = Adam(self._trained, config.adam_beta2, config.weight_decay)
         self.updates = 0
         self._loss = self._last_predicted = torch.empty(0)
         self._captured = gpu.suits_gpu(config, spaces)
@@ -106,7 +113,9 @@ class Learner:
         tensors = self._adam.named_tensors()
         for role in ("network", "target", "policy"):
             tensors |= getattr(self, role).state_dict(prefix=f"{role}.")
-        return tensors
+        return tensors | (
+            self._histogram.state_dict(prefix="histogram.") if self._histogram else {}
+        )
 
     def _tensors(self, *arrays: object) -> list[Tensor]:
         return [gpu.send(array, self._device) for array in arrays]
@@ -120,16 +129,20 @@ class Learner:
         *next_parts, next_masks = seen[len(seen) // 2 :]
         returns = returns / self.network.value_unit
         next_atoms = self._bootstrap(next_parts, next_masks)
-        outputs = self.network(parts)
+        hidden = self.network.read(parts)
+        outputs = self.network.predict(hidden, parts)
         if share := self._config.advantage_learning:
             values = self.network.worth(outputs.detach(), parts, masks)
             returns = targets.widen_gaps(returns, values, actions, share)
         predicted = targets.take_actions(outputs, actions)
         row_losses, errors = self._compare(predicted, returns, discounts, next_atoms, optimism)
+        if self._histogram:
+            target = targets.bellman_target(returns, discounts, next_atoms)
+            row_losses = row_losses + self._histogram(hidden, actions, target)
         loss = row_losses @ weights / len(weights)
         if loss.is_cpu:
             _finite(loss)
-        self._adam.step(torch.autograd.grad(loss, self._weights), learning_rate)
+        self._adam.step(torch.autograd.grad(loss, self._trained), learning_rate)
         return loss.detach(), predicted.detach(), errors
 
     @torch.no_grad()

@@ -100,8 +100,15 @@ class QNetwork(nn.Module):
         self.output.weight.detach().mul_(0.1)
 
     def forward(self, parts: Sequence[Tensor]) -> Tensor:
+        return self.predict(self.read(parts), parts)
+
+    def read(self, parts: Sequence[Tensor]) -> Tensor:
+        """The last hidden layer."""
         read = (reader([parts[index] for index in indices]) for reader, indices in self._readers)
-        hidden = self.hidden(reduce(torch.add, read))
+        hidden: Tensor = self.hidden(reduce(torch.add, read))
+        return hidden
+
+    def predict(self, hidden: Tensor, parts: Sequence[Tensor]) -> Tensor:
         outputs: Tensor = self.output(hidden).unflatten(1, (-1, self.architecture.atoms))
         if self._scorers:
             added = [scorer(parts[index], hidden) for scorer, index in self._scorers]

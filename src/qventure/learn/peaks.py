@@ -1,4 +1,4 @@
-"""Reads each feature where it is strongest in an image.
+"""Reads how strong each feature is at its peak in an image, and where that is.
 
 What matters in a picture is often how things lie to each other, wherever they are. A fully
 connected layer must learn that again for each place, and a peak learns it once.
@@ -18,37 +18,49 @@ from qventure.learn.windows import Labels
 
 Floats = NDArray[np.float32]
 
+_REACH = 1.5  # of the coordinates, which then vary about as much as 1 does
+
 
 class Peaks(nn.Module):
-    def __init__(self, places: int, channels: int, features: int) -> None:
+    """Gives three numbers a feature: its strength, and that times the peak's row and column."""
+
+    factors: Tensor
+
+    def __init__(self, height: int, width: int, channels: int, features: int) -> None:
         super().__init__()
         self.weight, bias = nn.Linear(channels, features).parameters()
         # A bias for each place lets a feature attend to one part of the image.
-        self.bias = nn.Parameter(bias.detach().repeat(places, 1))
+        self.bias = nn.Parameter(bias.detach().repeat(height * width, 1))
+        axes = (torch.linspace(-_REACH, _REACH, side) for side in (height, width))
+        self.register_buffer("factors", torch.cartesian_prod(torch.ones(1), *axes))
 
     def forward(self, cells: Cells) -> Tensor:
         if not cells.rows.is_cpu or torch.compiler.is_exporting():
-            return (functional.linear(cells.spread(), self.weight) + self.bias).amax(1)
-        count, labels = len(cells.rows), cells.labels
-        labels = np.arange(count, dtype=np.uint32) if labels is None else labels
-        arguments = cells.rows, self.weight, self.bias, labels.reshape(-1, len(self.bias))
-        peaks: Tensor = _Peaks.apply(*arguments)  # type: ignore[no-untyped-call]
-        return peaks
+            peaks, places = (functional.linear(cells.spread(), self.weight) + self.bias).max(1)
+        else:
+            count, labels = len(cells.rows), cells.labels
+            labels = np.arange(count, dtype=np.uint32) if labels is None else labels
+            arguments = cells.rows, self.weight, self.bias, labels.reshape(-1, cells.places)
+            peaks, places = _Peaks.apply(*arguments)  # type: ignore[no-untyped-call]
+        factors = functional.embedding(places, self.factors).transpose(1, 2)
+        return (peaks.relu()[:, None] * factors).flatten(1)
 
 
 class _Peaks(torch.autograd.Function):
     """Only a peak's own cell has a gradient, so the backward pass needs no matrix product."""
 
     @staticmethod
-    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, labels: Labels) -> Tensor:
+    def forward(
+        ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, labels: Labels
+    ) -> tuple[Tensor, Tensor]:
         ctx.rows, ctx.weight = rows.detach().contiguous().numpy(), weight.detach().numpy()
         responses = functional.linear(rows, weight).numpy()
         peaks, ctx.places = _find_peaks(responses, bias.detach().numpy(), labels)
         ctx.labels = labels
-        return torch.from_numpy(peaks)
+        return torch.from_numpy(peaks), torch.from_numpy(ctx.places.view(np.int32))
 
     @staticmethod
-    def backward(ctx: Any, gradients: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, gradients: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         slopes = gradients.contiguous().numpy()
         found = _trace_back(slopes, ctx.places, ctx.labels, ctx.rows, ctx.weight)
         return *map(torch.from_numpy, found), None
@@ -82,6 +94,8 @@ def _trace_back(
     for sample in range(len(labels)):
         for feature in range(len(weight)):
             slope, place = slopes[sample, feature], places[sample, feature]
+            if not slope:
+                continue
             row = labels[sample, place]
             of_bias[place, feature] += slope
             for channel in range(weight.shape[1]):

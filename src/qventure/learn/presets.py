@@ -55,13 +55,16 @@ def chosen_options(file: Path | None, options: Mapping[str, Any]) -> dict[str, A
 def build_config(task_name: str, kind: str, chosen: dict[str, Any]) -> Config:
     """Take all that the user has not chosen from the preset."""
     kind = "logged" if chosen.get("data") else kind
-    preset = _preset_options(Config(**chosen).preset, task_name, kind)
+    name = Config(**chosen).preset
+    preset = _preset_options(name, task_name, kind)
+    if kind == "atari":
+        preset |= _scaled_options(PRESETS[name], Config(**preset | chosen))
     config, unchanged = Config(**preset | chosen), Config(**preset)
     _refuse_idle_options(config, unchanged)
     shortened = {
-        name: min(getattr(config, name), max(1, int(config.steps * share)))
-        for name, share in _LONGEST_SHARE.items()
-        if name not in chosen and config.steps < unchanged.steps
+        option: min(getattr(config, option), max(1, int(config.steps * share)))
+        for option, share in _LONGEST_SHARE.items()
+        if option not in chosen and config.steps < unchanged.steps
     }
     config = config.model_copy(update=shortened)
     _check_together(config)
@@ -91,6 +94,13 @@ def _preset_options(name: str, task_name: str, kind: str) -> dict[str, Any]:
     if task_name in preset.get("budgets", {}):
         options["steps"] = preset["budgets"][task_name]
     return options
+
+
+def _scaled_options(preset: Mapping[str, Any], config: Config) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for least_steps, tier in preset.get("tiers", {}).items():
+        options |= tier if config.steps >= int(least_steps) else {}
+    return options | (preset.get("cuda", {}) if config.device.startswith("cuda") else {})
 
 
 def require_distribution(head: str) -> None:

@@ -12,9 +12,6 @@ from qventure.envs.spaces import Part
 from qventure.learn.encoder import Convolution, Encoder
 from qventure.learn.peaks import Peaks
 
-# Beside peaks, the layer that reads every place counts for less, so that it learns more slowly.
-_WEIGHT_BESIDE_PEAKS = 0.2
-
 
 class Reader(nn.Module):
     def standardise(self, parts: Sequence[Tensor]) -> None:
@@ -85,20 +82,15 @@ class ImageReader(Reader):
         self.register_buffer("centre", torch.zeros(self._shape))
         self.register_buffer("scale", torch.tensor(1 / 255 if part.dtype == "uint8" else 1.0))
         self.encoder = Encoder(self._shape, convolutions)
-        places, channels = self.encoder.places, self.encoder.channels
-        self.weight, self.bias = nn.Linear(places * channels, units).parameters()
-        self.peaks = (
-            nn.Sequential(Peaks(places, channels, peaks), nn.Linear(peaks, units, bias=False))
-            if peaks
-            else None
-        )
+        height, width, channels = self.encoder.shape
+        self.peaks = Peaks(height, width, channels, peaks) if peaks else None
+        features = 3 * peaks or height * width * channels
+        self.weight, self.bias = nn.Linear(features, units).parameters()
 
     def forward(self, parts: Sequence[Tensor]) -> Tensor:
         cells = self.encoder(self._channels_last(parts[0]), self.centre, self.scale)
-        read = functional.linear(cells.spread().flatten(1), self.weight, self.bias)
-        if self.peaks is None:
-            return read
-        return torch.add(self.peaks(cells), read, alpha=_WEIGHT_BESIDE_PEAKS)
+        features = self.peaks(cells) if self.peaks else cells.spread().flatten(1)
+        return functional.linear(features, self.weight, self.bias)
 
     def standardise(self, parts: Sequence[Tensor]) -> None:
         pixels = self._channels_last(parts[0])

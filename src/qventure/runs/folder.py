@@ -44,8 +44,10 @@ class RunFolder:
     config: dict[str, Any]
 
     @classmethod
-    def create(cls, path: Path | None, env: str, protocol: str, config: dict[str, Any]) -> Self:
-        """Claim an empty folder: `path`, or the first free one named after the environment."""
+    def create(
+        cls, path: Path | None, label: str, env: str, protocol: str, config: dict[str, Any]
+    ) -> Self:
+        """Claim an empty folder: `path`, or the first free one named after `label`."""
         description = {
             "env": env,
             "protocol": protocol,
@@ -53,7 +55,7 @@ class RunFolder:
             "versions": {"python": platform.python_version()}
             | {package: version(package) for package in _RECORDED_PACKAGES},
         }
-        for candidate in [path] if path else default_paths(env):
+        for candidate in [path] if path else default_paths(label):
             if _claim(candidate):
                 write_json(candidate / "run.json", description)
                 return cls(candidate, env, config)

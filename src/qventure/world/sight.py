@@ -4,7 +4,7 @@
 """
 
 from qventure.world.coverage import add_to_map, sweep
-from qventure.world.ground import SIDES, centre, is_clear, length, neighbour, span, tile_at
+from qventure.world.ground import SIDES, is_clear, length, neighbour, span, tile_at
 from qventure.world.state import NOWHERE, Mission, Records, compiled
 from qventure.world.terrain import find_moves, flood
 
@@ -53,38 +53,41 @@ def look_past_covered(mission: Mission, real: Records, radius: float) -> None:
 
 
 @compiled
+def _around(mission: Mission, tile: int) -> tuple[int, ...]:
+    """A tile and its eight neighbours. At an edge, some come twice."""
+    width, (row, column) = mission.rules.width, divmod(tile, mission.rules.width)
+    below, above = tile - width * (row > 0), tile + width * (row + 1 < mission.rules.height)
+    left, right = int(column > 0), int(column + 1 < width)
+    lowest, middle = (below - left, below, below + right), (tile - left, tile, tile + right)
+    return (*lowest, *middle, above - left, above, above + right)
+
+
+@compiled
 def _see_beside(mission: Mission, real: Records, tile: int) -> None:
-    rules, (x, y) = mission.rules, centre(mission, tile)
-    for row in range(*span(y, 1.0, rules.height)):
-        for column in range(*span(x, 1.0, rules.width)):
-            if not mission.tiles[row * rules.width + column].seen:
-                _see(mission, real, row * rules.width + column)
+    for other in _around(mission, tile):
+        if not mission.tiles[other].seen:
+            _see(mission, real, other)
 
 
 @compiled
 def _see(mission: Mission, real: Records, tile: int) -> None:
     """Reveal a tile, and if it is open ground, the walls round it."""
     _reveal(mission, real, tile)
-    rules, (x, y) = mission.rules, centre(mission, tile)
-    for row in range(*span(y, 1.0, rules.height)):
-        for column in range(*span(x, 1.0, rules.width)):
-            other = row * rules.width + column
-            if real[other].solid and not (mission.tiles[other].seen or real[tile].solid):
-                _reveal(mission, real, other)
+    for other in _around(mission, tile):
+        if real[other].solid and not (mission.tiles[other].seen or real[tile].solid):
+            _reveal(mission, real, other)
 
 
 @compiled
 def _reveal(mission: Mission, real: Records, index: int) -> None:
-    rules, tile, (x, y) = mission.rules, mission.tiles[index], centre(mission, index)
+    tile = mission.tiles[index]
     tile.z, tile.wall, tile.solid = real[index].z, real[index].wall, real[index].solid
     tile.seen = True
-    for row in range(*span(y, 1.0, rules.height)):
-        for column in range(*span(x, 1.0, rules.width)):
-            other = row * rules.width + column
-            find_moves(mission, other)
-            unswept = mission.tiles[other].unswept
-            if rules.seeing_covers and unswept and _is_behind_frontier(mission, other):
-                sweep(mission, other, unswept)
+    for other in _around(mission, index):
+        find_moves(mission, other)
+        unswept = mission.tiles[other].unswept
+        if mission.rules.seeing_covers and unswept and _is_behind_frontier(mission, other):
+            sweep(mission, other, unswept)
     for move in range(0 if tile.wall else SIDES):
         other = neighbour(mission, index, move)
         if other != NOWHERE and mission.tiles[other].reachable and not tile.reachable:
@@ -93,12 +96,10 @@ def _reveal(mission: Mission, real: Records, index: int) -> None:
 
 @compiled
 def _is_behind_frontier(mission: Mission, tile: int) -> bool:
-    rules, (x, y) = mission.rules, centre(mission, tile)
-    for row in range(*span(y, 1.0, rules.height)):
-        for column in range(*span(x, 1.0, rules.width)):
-            if not mission.tiles[row * rules.width + column].seen:
-                return False
-    return True
+    unseen = 0
+    for other in _around(mission, tile):
+        unseen += not mission.tiles[other].seen
+    return not unseen
 
 
 @compiled
