@@ -1,4 +1,5 @@
 import math
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -6,7 +7,9 @@ import torch
 from torch.testing import assert_close
 
 from qventure import QventureError
+from qventure.envs.atari import AtariTask
 from qventure.envs.spaces import Observations
+from qventure.learn import loop
 from qventure.learn.config import Config
 from qventure.learn.learner import Learner
 from qventure.learn.replay import Batch
@@ -127,3 +130,18 @@ def test_a_loss_that_is_not_finite_stops_before_it_spoils_the_weights():
     with pytest.raises(QventureError, match="loss became nan"):
         learner.update(batch_of([math.nan]), 1e-3)
     assert all(weight.isfinite().all() for weight in learner.network.parameters())
+
+
+@pytest.mark.parametrize("options", [{}, {"double": "on"}, {"target_network": False}])
+def test_bootstrapping_several_batches_at_once_changes_nothing(options, monkeypatch):
+    settings = {"steps": 64, "warmup_steps": 48, "envs": 8, "update_every": 2, "batch_size": 4}
+    settings |= {"encoder": "small", "frame_size": 42, "hidden_units": 8, "target_every": 3}
+    config, weights = Config(device="cpu", replay_size=80, **settings | options), []
+    for largest in (1, 128):
+        monkeypatch.setattr(loop, "LARGEST_JOINT_BATCH", largest)
+        with closing(AtariTask("pong").open(np.arange(8), frame_size=42, threads=1)) as envs:
+            training = loop.Training(config, envs.spaces)
+            list(training.play(envs))
+        assert training.learner.updates == 8
+        weights.append(training.policy.state_dict())
+    assert_close(*weights, atol=1e-6, rtol=0)

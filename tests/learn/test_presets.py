@@ -78,7 +78,7 @@ def test_a_short_budget_shortens_only_the_phases_that_were_not_set():
         ("n_step = true", {}, "n_step cannot be True"),
         (None, {"gamma": 1.5}, "gamma cannot be 1.5"),
         (None, {"head": "c51"}, "'scalar', 'categorical' or 'quantile'"),
-        (None, {"preset": "rainbow"}, "Choose from dqn, ddqn, fast"),
+        (None, {"preset": "rainbow"}, "Choose from dqn, ddqn, nfq, td-gammon, fast"),
         (None, {"value_min": 20}, "must be below value_max"),
         (None, {"preset": "ddqn", "target_network": False}, "needs two networks"),
         (None, {"steps": 10, "warmup_steps": 20}, "Nothing would be learned"),

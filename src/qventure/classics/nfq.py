@@ -76,7 +76,7 @@ class GrowingBatch(Training):
     learner: FittedLearner
     learner_type = FittedLearner
 
-    def _update(self, learning_rate: float) -> None:
+    def _update(self, learning_rate: float, due: int) -> None:
         self.learner.iterate(self.replay.everything())
 
 

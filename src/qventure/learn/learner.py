@@ -2,9 +2,11 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -51,10 +53,9 @@ class Learner:
         self._adam = Adam(self._trained, config.adam_beta2, config.weight_decay)
         self.updates = 0
         self._loss = self._last_predicted = torch.empty(0)
-        self._captured = gpu.suits_gpu(config, spaces)
-        self._step: Callable[..., Sequence[Tensor]] = self._descend
-        if self._captured:
-            self._step = gpu.Captured(self._descend, self._device)
+        self._graph = (
+            gpu.Captured(self._descend, self._device) if gpu.suits_gpu(config, spaces) else None
+        )
 
     @property
     def loss(self) -> float:
@@ -87,18 +88,41 @@ class Learner:
                 else:
                     network.value_unit.copy_(unit)
 
-    def update(self, batch: Batch, learning_rate: float, optimism: float = 0.0) -> Tensor:
+    @property
+    def settled_updates(self) -> int:
+        """How many of the next updates have targets that none of them changes."""
+        config = self._config
+        if config.double != "off" or not config.target_network or config.rescale_values:
+            return 1
+        return config.target_every - self.updates % config.target_every
+
+    def bootstrap_together(self, batches: Sequence[Batch]) -> Sequence[Tensor]:
+        """On a CPU one large pass is quicker than several, as more of its windows repeat."""
+        arrays = zip(
+            *((*batch.successors.parts, batch.successors.masks) for batch in batches), strict=True
+        )
+        *parts, masks = self._tensors(*map(np.concatenate, arrays))
+        return self._bootstrap(parts, masks).chunk(len(batches))
+
+    def update(
+        self,
+        batch: Batch,
+        learning_rate: float,
+        optimism: float = 0.0,
+        next_atoms: Tensor | None = None,
+    ) -> Tensor:
         """Take one step, and return each transition's error. Nothing waits for the device."""
         # A captured step would keep a plain number as it was at the capture.
         schedule = (
-            self._tensors(learning_rate, optimism) if self._captured else (learning_rate, optimism)
+            self._tensors(learning_rate, optimism) if self._graph else (learning_rate, optimism)
         )
         before, after = batch.observations, batch.successors
         outcome = batch.actions, batch.returns, batch.discounts, batch.weights
         tensors = self._tensors(*outcome, *before.parts, before.masks, *after.parts, after.masks)
-        self._loss, self._last_predicted, errors = self._step(*schedule, *tensors)
+        step = self._graph or partial(self._descend, next_atoms=next_atoms)
+        self._loss, self._last_predicted, errors = step(*schedule, *tensors)
         self._count_update()
-        return errors.clone() if self._captured else errors
+        return errors.clone() if self._graph else errors
 
     def state(self) -> State:
         arrays = {name: tensor.cpu().numpy() for name, tensor in self._named_tensors().items()}
@@ -121,14 +145,19 @@ class Learner:
         return [gpu.send(array, self._device) for array in arrays]
 
     def _descend(
-        self, learning_rate: Scalar, optimism: Scalar, *batch: Tensor
+        self,
+        learning_rate: Scalar,
+        optimism: Scalar,
+        *batch: Tensor,
+        next_atoms: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The loss, the predictions and the errors from before the step."""
         actions, returns, discounts, weights, *seen = batch
         *parts, masks = seen[: len(seen) // 2]
         *next_parts, next_masks = seen[len(seen) // 2 :]
         returns = returns / self.network.value_unit
-        next_atoms = self._bootstrap(next_parts, next_masks)
+        if next_atoms is None:
+            next_atoms = self._bootstrap(next_parts, next_masks)
         hidden = self.network.read(parts)
         outputs = self.network.predict(hidden, parts)
         if share := self._config.advantage_learning:

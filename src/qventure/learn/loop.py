@@ -19,6 +19,7 @@ from qventure.runs.checkpoint import State
 from qventure.seeding import Stream, generator
 
 CALIBRATION_SAMPLES = 512
+LARGEST_JOINT_BATCH = 128
 RESCALE_EVERY_UPDATES = 100
 OPTIMISM_TURNS_DURING = (0.25, 0.8)  # shares of the run
 
@@ -71,6 +72,8 @@ class Training:
         self.steps = 0
         self._rng = generator(config.seed, Stream.EXPLORATION)
         self._errors: list[tuple[Slots, Tensor]] = []
+        shares_windows = spaces.has_images and config.device == "cpu"
+        self._most_together = max(1, LARGEST_JOINT_BATCH // config.batch_size * shares_windows)
 
     def play(self, envs: EnvBatch) -> Iterator[Tick]:
         """Train until the config's total of steps. The state can be saved at any tick."""
@@ -89,7 +92,7 @@ class Training:
             envs.send(actions)
             updates_due = (self.steps + config.envs - config.warmup_steps) // config.update_every
             while self.learner.updates < updates_due and self.replay.ready:
-                self._update(learning_rate)
+                self._update(learning_rate, int(updates_due) - self.learner.updates)
             step = envs.receive()
 
             self._settle_priorities()
@@ -114,17 +117,23 @@ class Training:
     def _values_of(self, observations: Observations) -> Values:
         return self.policy.q_values(observations).cpu().numpy()
 
-    def _update(self, learning_rate: float) -> None:
+    def _update(self, learning_rate: float, due: int) -> None:
+        """Make one of the updates that are due, or several."""
         config, learner, replay = self.config, self.learner, self.replay
         if config.standardise and learner.updates == 0:
             learner.standardise(replay.sample(CALIBRATION_SAMPLES).observations)
         rescales = config.rescale_values and config.head != "categorical"
         if rescales and learner.updates % RESCALE_EVERY_UPDATES == 0:
             learner.rescale(replay.sample(CALIBRATION_SAMPLES))
-        batch = replay.sample(config.batch_size)
-        errors = learner.update(batch, learning_rate, optimism_at(self.steps, config))
-        if config.prioritized:
-            self._errors.append((batch.slots, errors))
+        count = min(due, learner.settled_updates, self._most_together)
+        batches = [replay.sample(config.batch_size) for _ in range(count)]
+        bootstraps = learner.bootstrap_together(batches) if count > 1 else [None]
+        for batch, next_atoms in zip(batches, bootstraps, strict=True):
+            errors = learner.update(
+                batch, learning_rate, optimism_at(self.steps, config), next_atoms
+            )
+            if config.prioritized:
+                self._errors.append((batch.slots, errors))
 
     def _settle_priorities(self) -> None:
         """Once for all of a tick's updates, since reading an error waits for the device."""
