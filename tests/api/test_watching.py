@@ -16,12 +16,14 @@ def frames_of(path):
 
 @pytest.mark.parametrize("name", ["clip.mp4", "clip.gif"])
 def test_a_game_is_filmed_in_colour_with_the_chosen_action_beside_it(pong, name):
-    frames = frames_of(qventure.watch(pong, name, max_steps=30))
+    agent = qventure.load(pong.run)
+    agent.network.output.bias.data[[0, -1]] = 1  # the state's value, and the last action's lead
+    frames = frames_of(qventure.watch(agent, name, max_steps=30))
     assert len(frames) == 60
     assert frames[-1].shape == (420, 620, 3)
     assert frames[-1][200, 80] == pytest.approx([144, 72, 17], abs=12)  # the court
     highlighted = np.abs(frames[-1][:, 320:] - [255, 176, 0]).max(2) < 60
-    assert highlighted.any()
+    assert highlighted[232:264].sum() == highlighted.sum() > 500  # the sixth row
 
 
 def test_the_film_is_the_first_evaluation_episode(cartpole, monkeypatch):

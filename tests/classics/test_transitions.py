@@ -25,6 +25,7 @@ def read(text, encoding="utf-8"):
         "\ufeff" + (HEADER + "\n" + ROWS + ",,,,,,\n").replace("\n", "\r\n"),
         (HEADER + ROWS).replace(",", ";"),
         (HEADER + ROWS).replace(",", "\t"),
+        HEADER + ROWS.replace(",1\n", ",1.000000e+00\n"),
         (HEADER.upper() + ROWS).replace(",", " , "),
         ',x1,x0,"terminated",next_x1,next_x0,reward,action,episode\n'
         '0,2,1,False,4,3,"0.5",0.0,a\n1,4,3,TRUE,6,5,-1e0,1,a',
@@ -45,11 +46,11 @@ def test_numbers_come_back_as_they_were_written(numbers):
     ("text", "message"),
     [
         (HEADER + ROWS + "\n1,2,0,0.5,3,4\n", "Line 5 has 6 values, for 7 columns"),
-        (HEADER + ROWS + "1,,0,0.5,3,4,0\n", "line 4, x1 is '', which is not a number"),
+        (HEADER + ROWS + "1,,0,0.5,3,4,0\n", "line 4, x1 is '', which is not a finite number"),
         (HEADER + ROWS + "1,2,0,nan,3,4,0\n", "line 4, reward is nan, which is not a finite"),
         (HEADER + ROWS + "1,2,0,0,1e39,4,0\n", "line 4, next_x0 is 1e.39"),
         (HEADER + ROWS + "1,2,0.5,0,3,4,0\n", "line 4, action is 0.5, which is not a whole"),
-        (HEADER + ROWS + "1,2,0,0,3,4,2\n", "line 4, terminated is '2'"),
+        (HEADER + ROWS + "1,2,0,0,3,4,2\n", "line 4, terminated is 2.0, which is not 0, 1, true"),
         (HEADER + ROWS + "1,2,3,0,3,4,0\n", "Action 2 is never taken"),
         ((HEADER + ROWS).replace(",", ";").replace(".", ","), "reward is '0,5'"),
         (HEADER.replace("x1", "x2") + ROWS, "numbered without gaps"),

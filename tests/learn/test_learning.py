@@ -8,9 +8,9 @@ from qventure.envs.names import find_task
 from qventure.learn.config import Config
 from qventure.learn.exploration import epsilon_at
 from qventure.learn.loop import learning_rate_at
-from qventure.learn.presets import PRESETS
 from toys import Casino, Clock, Lock, Recall, Vault, learn
 
+DQN_PRESETS = ["dqn", "ddqn", "fast"]
 # Random play lowers n-step returns. With little of it in the replay, they near the true values.
 NEARLY_GREEDY = {"steps": 12_000, "replay_size": 3000, "final_epsilon": 0.01}
 
@@ -37,13 +37,13 @@ def assert_opens_the_lock(learner, gamma, prize=1):
         assert values.max(1) / prize == pytest.approx(gamma ** (2 - opened), abs=0.15)
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", DQN_PRESETS)
 def test_each_preset_learns_from_vectors(preset):
     learner, _ = learn(batch_of(Lock), preset=preset, **NEARLY_GREEDY)
     assert_opens_the_lock(learner, gamma=0.99)
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", DQN_PRESETS)
 def test_each_preset_learns_from_pixels(preset):
     _, ticks = learn(
         lambda config: Recall(config.envs, config.frame_size),

@@ -59,7 +59,7 @@ def choose_subject(env: EnvLike | None, chosen: Mapping[str, Any]) -> tuple[Subj
     if env is not None:
         return Subject.of(find_task(env, chosen.get("env_args", {}))), preset
     if not chosen.get("data"):
-        raise QventureError("Name an environment, or give logged transitions with --data.")
+        raise QventureError("Name an environment as ENV, or give logged transitions with --data.")
     return Subject.without_task(NO_ENVIRONMENT), preset
 
 

@@ -20,7 +20,8 @@ LARGEST_FILE_BYTES = 10**9
 _OUTCOME = ("action", "reward", "terminated")
 _NEXT = "next_"
 _ENDING = re.compile(r"[0-9]{1,9}$")
-_FLAGS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "false": 0, "true": 1}
+_KINDS = {"action": "a whole number", "terminated": "0, 1, true or false"}
+_FLAGS = {"false": "0", "true": "1"}
 _LARGEST = float(np.finfo(np.float32).max)
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -83,32 +84,28 @@ def read_transitions(file: Path) -> Transitions:
 def _read_table(rows: Rows) -> NDArray[np.float64]:
     """A row for each transition: its state, its next state and its outcome."""
     names = [name.strip().lower() for name in next(rows, (0, []))[1]]
-    *numbers, flag = columns = _order_columns(names)
-    cells, lines = array("d"), array("q")
+    columns = _order_columns(names)
+    cells, lines, flag = array("d"), array("q"), columns[-1]
     for line, row in rows:
         if len(row) != len(names):
             raise QventureError(f"Line {line} has {len(row)} values, for {len(names)} columns.")
+        row[flag] = _FLAGS.get(row[flag].strip().lower(), row[flag])
         try:
-            for column in numbers:
+            for column in columns:
                 cells.append(float(row[column]))
         except ValueError:
-            raise _bad_cell(line, names[column], row[column], "a number") from None
-        if (ended := _FLAGS.get(row[flag].strip().lower())) is None:
-            raise _bad_cell(line, names[flag], row[flag], "0, 1, true or false")
-        cells.append(ended)
+            raise _bad_cell(line, names[column], row[column]) from None
         lines.append(line)
     if not lines:
         raise QventureError("It has no transitions under its first line.")
 
     table = np.frombuffer(cells).reshape(len(lines), -1)
     sound = np.abs(table) <= _LARGEST
-    action = len(columns) - len(_OUTCOME)
-    sound[:, action] &= (table[:, action] == table[:, action].round()) & (
-        abs(table[:, action]) < 1e9
-    )
+    actions, _, flags = table[:, -len(_OUTCOME) :].T
+    sound[:, -len(_OUTCOME)] = (actions == actions.round()) & (abs(actions) < 1e9)
+    sound[:, -1] = (flags == 0) | (flags == 1)
     for at, column in np.argwhere(~sound)[:1].tolist():
-        kind = "a whole number" if column == action else "a finite number"
-        raise _bad_cell(lines[at], names[columns[column]], table[at, column].item(), kind)
+        raise _bad_cell(lines[at], names[columns[column]], table[at, column].item())
     return table
 
 
@@ -152,7 +149,8 @@ def _order_states(names: Sequence[str]) -> list[str]:
     return [numbered[number] for number in sorted(numbered)]
 
 
-def _bad_cell(line: int, name: str, value: object, kind: str) -> QventureError:
+def _bad_cell(line: int, name: str, value: object) -> QventureError:
+    kind = _KINDS.get(name, "a finite number")
     return QventureError(f"On line {line}, {name} is {value!r}, which is not {kind}.")
 
 

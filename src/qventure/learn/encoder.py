@@ -83,7 +83,7 @@ class Layer(nn.Module):
         pixels = windows.contents.view(np.uint8)
         if (channels := centre.shape[2]) < 4:
             pixels = pixels.reshape(-1, 4)[:, :channels].reshape(len(pixels), -1).copy()
-        return torch.from_numpy(_centre_rows(pixels, windows.places, centres, scale.numpy()[()]))
+        return torch.from_numpy(_centre_rows(pixels, windows.places, centres, np.float32(scale)))
 
     def _fold(self, x: Tensor) -> Tensor:
         """CPU kernels are slow with strides and few channels, so view columns as channels."""
