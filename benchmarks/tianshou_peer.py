@@ -18,6 +18,7 @@ from qventure.learn.config import Config
 from qventure.learn.encoder import choose_convolutions
 from qventure.learn.exploration import epsilon_at
 from qventure.learn.loop import learning_rate_at
+from qventure.learn.peaks import Peaks
 
 
 class Games:
@@ -66,7 +67,9 @@ class Network(nn.Module):
             channels, side = layer.channels, layer.output_side(side)
         self.convolutions.to(memory_format=torch.channels_last)
         units, self.config = config.hidden_units, config
-        self.flat = nn.Linear(channels * side**2, units)
+        if config.peaks:
+            self.peaks = Peaks(side, side, channels, config.peaks)
+        self.first = nn.Linear(3 * config.peaks or channels * side**2, units)
         self.hidden = nn.Sequential(*[nn.LayerNorm(units)] * config.layer_norm, nn.ReLU())
         self.atoms = config.atoms if config.head == "categorical" else 1
         self.output = nn.Linear(units, (actions + config.dueling) * self.atoms)
@@ -76,7 +79,8 @@ class Network(nn.Module):
     ) -> tuple[Tensor, None]:
         x = (torch.as_tensor(frames).float() - self.centre) * self.scale
         x = self.convolutions(x.contiguous(memory_format=torch.channels_last))
-        read = self.flat(x.permute(0, 2, 3, 1).flatten(1))
+        x = x.permute(0, 2, 3, 1).flatten(1, 2)
+        read = self.first(self.peaks.plainly(x) if self.config.peaks else x.flatten(1))
         outputs = self.output(self.hidden(read)).unflatten(1, (-1, self.atoms))
         if self.config.dueling:
             outputs = outputs[:, :1] + outputs[:, 1:] - outputs[:, 1:].mean(1, keepdim=True)

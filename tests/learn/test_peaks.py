@@ -16,15 +16,13 @@ def test_each_feature_is_read_where_it_is_strongest():
 
 
 @pytest.mark.parametrize("shared", [False, True])
-def test_outputs_and_gradients_are_those_of_a_plain_maximum(shared, monkeypatch):
+def test_outputs_and_gradients_are_those_of_a_plain_maximum(shared):
     torch.manual_seed(0)
     peaks, rows = Peaks(2, 3, 3, 20), torch.randn(24, 3, requires_grad=True)
     peaks.bias.data.normal_()
     labels = np.random.default_rng(0).integers(24, size=(7, 6), dtype=np.uint32) if shared else None
     cells = Cells(rows, labels, places=6)
-    both = [peaks(cells)]
-    monkeypatch.setattr(torch.compiler, "is_exporting", lambda: True)
-    both.append(peaks(cells))
+    both = peaks(cells), peaks.plainly(cells.spread())
     assert_close(*both)
     slopes, inputs = torch.randn_like(both[0]), [rows, *peaks.parameters()]
     assert_close(*(torch.autograd.grad(found, inputs, slopes) for found in both))

@@ -36,12 +36,17 @@ class Peaks(nn.Module):
 
     def forward(self, cells: Cells) -> Tensor:
         if not cells.rows.is_cpu or torch.compiler.is_exporting():
-            peaks, places = (functional.linear(cells.spread(), self.weight) + self.bias).max(1)
-        else:
-            count, labels = len(cells.rows), cells.labels
-            labels = np.arange(count, dtype=np.uint32) if labels is None else labels
-            arguments = cells.rows, self.weight, self.bias, labels.reshape(-1, cells.places)
-            peaks, places = _Peaks.apply(*arguments)  # type: ignore[no-untyped-call]
+            return self.plainly(cells.spread())
+        count, labels = len(cells.rows), cells.labels
+        labels = np.arange(count, dtype=np.uint32) if labels is None else labels
+        arguments = cells.rows, self.weight, self.bias, labels.reshape(-1, cells.places)
+        return self._describe(*_Peaks.apply(*arguments))  # type: ignore[no-untyped-call]
+
+    def plainly(self, cells: Tensor) -> Tensor:
+        """The same in plain PyTorch, from cells shaped (batch, places, channels)."""
+        return self._describe(*(functional.linear(cells, self.weight) + self.bias).max(1))
+
+    def _describe(self, peaks: Tensor, places: Tensor) -> Tensor:
         factors = functional.embedding(places, self.factors).transpose(1, 2)
         return (peaks.relu()[:, None] * factors).flatten(1)
 
