@@ -54,12 +54,8 @@ def evaluate(
     if opponent:
         raise QventureError("Only a backgammon agent has an opponent.")
 
-    task, count, policy = (
-        agent.task(env, env_args),
-        episodes or EPISODES,
-        agent.network.greedy_actions,
-    )
-    threads = threads or usable_cores()
+    task, count = agent.task(env, env_args), episodes or EPISODES
+    policy, threads = agent.network.greedy_actions, threads or usable_cores()
     games = play_episodes(
         task, policy, agent.spaces, count, seed=seed, threads=threads, workers=workers
     )

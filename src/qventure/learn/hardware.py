@@ -37,6 +37,8 @@ def fit_to_machine(config: Config) -> Config:
 def plan_threads(config: Config, kind: Kind) -> ThreadPlan:
     """Share the cores by the config alone: a measured split would make runs unrepeatable."""
     threads = config.threads or usable_cores()
+    if config.data:
+        return ThreadPlan(learner=threads, emulator=threads)
     if kind in ("vectors", "world") or config.device != "cpu":
         return ThreadPlan(learner=1, emulator=threads)
     if kind == "images":

@@ -44,12 +44,10 @@ class Learner:
         self.policy = copy.deepcopy(self.network) if config.average_over > 1 else self.network
         self._weights = list(self.network.parameters())
         self._averages = [weight.detach() for weight in self.policy.parameters()]
-        self._histogram = (
-            Histogram(config, spaces.actions).to(self._device)
-            if config.histogram_weight and config.head == "scalar"
-            else None
-        )
-        self._trained = [*self._weights, *(self._histogram.parameters() if self._histogram else ())]
+        self._histogram, self._trained = None, self._weights
+        if config.histogram_weight and config.head == "scalar":
+            self._histogram = Histogram(config, spaces.actions).to(self._device)
+            self._trained = [*self._weights, *self._histogram.parameters()]
         self._adam = Adam(self._trained, config.adam_beta2, config.weight_decay)
         self.updates = 0
         self._loss = self._last_predicted = torch.empty(0)
@@ -137,9 +135,9 @@ class Learner:
         tensors = self._adam.named_tensors()
         for role in ("network", "target", "policy"):
             tensors |= getattr(self, role).state_dict(prefix=f"{role}.")
-        return tensors | (
-            self._histogram.state_dict(prefix="histogram.") if self._histogram else {}
-        )
+        if self._histogram:
+            tensors |= self._histogram.state_dict(prefix="histogram.")
+        return tensors
 
     def _tensors(self, *arrays: object) -> list[Tensor]:
         return [gpu.send(array, self._device) for array in arrays]
