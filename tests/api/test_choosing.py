@@ -58,3 +58,11 @@ def test_without_a_playoff_the_latest_agent_is_chosen():
     agent = qventure.train("CartPole-v1", **OPTIONS | {"finalists": 1})
     assert same_weights(agent, "latest")
     assert not Path("run/playoff.json").exists()
+
+
+def test_a_playoff_on_atari_can_be_cut_short_but_the_evaluation_is_not():
+    options = {"steps": 320, "finalists": 2, "playoff_episodes": 2, "playoff_frames": 200}
+    agent = qventure.train("pong", envs=2, eval_episodes=1, out="run", **options)
+    results, _ = playoff()
+    assert 2 * 2 * (200 - 30) / 4 <= results["steps_played"] <= 2 * 2 * 200 / 4  # up to 30 no-ops
+    assert agent.evaluation.truncated == 0

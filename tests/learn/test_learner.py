@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 from qventure import QventureError
 from qventure.envs.atari import AtariTask
-from qventure.envs.spaces import Observations
+from qventure.envs.spaces import Observations, Spaces
 from qventure.learn import loop
 from qventure.learn.config import Config
 from qventure.learn.learner import Learner
@@ -145,3 +145,30 @@ def test_bootstrapping_several_batches_at_once_changes_nothing(options, monkeypa
         assert training.learner.updates == 8
         weights.append(training.policy.state_dict())
     assert_close(*weights, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("peaks", [0, 24])
+@pytest.mark.parametrize("changes", [30, 100_000])
+def test_mixed_precision_stays_close_to_float32(monkeypatch, peaks, changes):
+    monkeypatch.setattr("qventure.learn.learner.has_bfloat16", lambda: True)
+    rng = np.random.default_rng(0)
+    frames = np.zeros((12, 4, 42, 42), np.uint8)
+    frames.flat[rng.integers(frames.size, size=changes)] = 255
+    found = []
+    for mixed in (False, True):
+        config = Config(device="cpu", encoder="small", peaks=peaks, mixed_precision=mixed)
+        network = Learner(config, Spaces.of_frames(4, 42, actions=3)).network
+        outputs = network([torch.tensor(frames)])
+        gradients = torch.autograd.grad(outputs.sum(), list(network.parameters()))
+        assert outputs.dtype == torch.float32
+        found.append([outputs, *gradients])
+    assert not torch.equal(found[0][0], found[1][0])
+    errors = [(exact - mixed).norm() / exact.norm() for exact, mixed in zip(*found, strict=True)]
+    assert errors[0] < 0.03
+    assert max(errors) < 0.3  # rounding moves a nearly tied peak, and its gradient with it
+
+
+def test_a_cpu_without_bfloat16_keeps_to_float32(monkeypatch):
+    monkeypatch.setattr("qventure.learn.learner.has_bfloat16", lambda: False)
+    learner = Learner(Config(device="cpu"), Spaces.of_frames(4, 42, actions=3))
+    assert not learner.network.readers[0].mixed_precision

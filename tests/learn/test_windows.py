@@ -1,10 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.lib.stride_tricks import sliding_window_view
 
-from qventure.learn.windows import distinct_windows
+from qventure.learn.windows import Windows, distinct_windows, interleave
 
 # Few values, so that windows repeat. Those that differ only in high bits are a hash's worst case.
 LABELS = st.sampled_from([0, 1, 2**24, 2**31, 2**32 - 1])
@@ -31,3 +32,18 @@ def test_each_window_is_kept_exactly_once_for_its_place(grid, kernel, stride):
     assert (places == np.arange(places.shape[1])).all()
     kept = np.column_stack([windows.places, windows.contents])
     assert len(np.unique(kept, axis=0)) == len(kept)
+
+
+@pytest.mark.parametrize(
+    ("count", "padded"), [(1, 1), (15, 15), (17, 18), (1025, 1152), (2048, 2048)]
+)
+def test_padding_rounds_the_count_up_to_an_eighth_of_its_power_of_two(count, padded):
+    places = np.arange(count)
+    windows = Windows(places[:, None], places, labels=None).padded()
+    assert len(windows.contents) == len(windows.places) == padded
+    assert np.array_equal(windows.places[:count], places)
+
+
+@given(arrays(np.uint8, st.tuples(st.integers(1, 3), st.just(4), *[st.integers(1, 9)] * 2)))
+def test_interleaving_moves_the_frames_last(stacks):
+    assert np.array_equal(interleave(stacks), stacks.transpose(0, 2, 3, 1))

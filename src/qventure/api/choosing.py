@@ -5,11 +5,13 @@ A greedy policy's score can swing between snapshots that training cannot tell ap
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from qventure.api.agent import load
 from qventure.api.progress import show_progress
 from qventure.cores import usable_cores
+from qventure.envs.atari import AtariTask
 from qventure.envs.interface import Task
 from qventure.learn.config import Config
 from qventure.learn.evaluation import play_episodes
@@ -31,6 +33,8 @@ def hold_playoff(
 ) -> None:
     """Store the best of these snapshots as the chosen agent, with the whole run's cost."""
     started, played, means = time.perf_counter(), {}, {}
+    if isinstance(task, AtariTask) and config.playoff_frames:
+        task = replace(task, max_frames=min(task.max_frames, config.playoff_frames))
     with (
         tuned_torch(threads=1),
         show_progress("Choosing an agent", len(finalists), "finalists", progress) as report,

@@ -59,6 +59,9 @@ class Config(BaseModel):
     """Cores to use. The default is all of them."""
     device: str = "auto"
     """cpu, cuda, cuda:N or mps. The default, auto, takes a GPU if there is one."""
+    mixed_precision: bool = True
+    """Training reads images in bfloat16 on a CPU that has instructions for it. Weights and
+    evaluation stay float32."""
 
     env_args: Annotated[dict[str, Any], BeforeValidator(_as_stored), Parameter(parse=False)] = {}
     """Arguments for the environment's constructor. The command takes each as --env-arg."""
@@ -179,6 +182,8 @@ class Config(BaseModel):
     """Snapshots from the run's last quarter that play off. Training hands over the winner."""
     playoff_episodes: Count = 4
     """Episodes that each finalist plays, apart from those of training and evaluation."""
+    playoff_frames: Count | None = None
+    """On Atari, frames after which a play-off game is cut short, so that more of them fit."""
     snapshots: Whole = Field(5, ge=0, le=1000)
     """Agents saved at even intervals, besides the latest and the best."""
     checkpoint_seconds: Real = Field(240, gt=0)

@@ -12,6 +12,8 @@ from torch.nn import functional
 
 from qventure.learn.windows import Labels, Windows, distinct_windows
 
+Bits = NDArray[np.unsignedinteger[Any]]
+
 # With more of a layer's windows distinct than this, the plain convolution is faster.
 MOST_DISTINCT = 0.75
 
@@ -37,6 +39,11 @@ class Cells(NamedTuple):
         """Shaped (batch, places, channels)."""
         rows = self.rows if self.labels is None else _take_rows(self.rows, self.labels)
         return rows.reshape(-1, self.places, self.rows.shape[1])
+
+
+def is_plain_bytes(pixels: Tensor) -> bool:
+    """Whether compiled loops can read them."""
+    return pixels.is_cpu and pixels.dtype == torch.uint8 and not torch.compiler.is_exporting()
 
 
 def choose_convolutions(encoder: str, height: int, width: int) -> tuple[Convolution, ...]:
@@ -127,9 +134,7 @@ class Encoder(nn.Module):
         """The distinct windows of the first layers, for as long as few are distinct."""
         plan: list[Windows] = []
         spare_bytes = 4 - pixels.shape[-1]
-        if torch.compiler.is_exporting() or len(pixels) == 1:
-            return plan
-        if not pixels.is_cpu or pixels.dtype != torch.uint8 or spare_bytes < 0:
+        if not is_plain_bytes(pixels) or len(pixels) == 1 or spare_bytes < 0:
             return plan
         # A pixel's four bytes are its label.
         padded = functional.pad(pixels, (0, spare_bytes)) if spare_bytes else pixels
@@ -138,7 +143,8 @@ class Encoder(nn.Module):
             windows = distinct_windows(labels, layer.kernel, layer.stride)
             if len(windows.places) > MOST_DISTINCT * windows.labels.size:
                 break
-            plan.append(windows)
+            # The bfloat16 kernels are compiled anew for each shape.
+            plan.append(windows.padded() if torch.is_autocast_enabled("cpu") else windows)
             labels = windows.labels
         return plan
 
@@ -149,18 +155,24 @@ def _take_rows(table: Tensor, labels: Labels) -> Tensor:
 
 
 class _TakeRows(torch.autograd.Function):
-    """`table[labels]`, whose gradient PyTorch adds up several times more slowly."""
+    """`table[labels]`, which PyTorch gathers, and whose gradient it adds up, several times more slowly."""
 
     @staticmethod
     def forward(ctx: Any, table: Tensor, labels: Labels) -> Tensor:
         ctx.labels, ctx.shape = labels, table.shape
-        return table.index_select(0, torch.from_numpy(labels.view(np.int32)))
+        return torch.from_numpy(_copy_rows(_bits(table), labels)).view(table.dtype)
 
     @staticmethod
     def backward(ctx: Any, gradients: Tensor) -> tuple[Tensor, None]:
         sums = torch.zeros(ctx.shape)
-        _add_rows(sums.numpy(), ctx.labels, gradients.contiguous().numpy())
+        _add_rows(sums.numpy(), ctx.labels, _bits(gradients))
         return sums, None
+
+
+def _bits(floats: Tensor) -> Bits:
+    """NumPy has no bfloat16, which is the upper half of a float32."""
+    kind = torch.uint16 if floats.itemsize == 2 else torch.uint32
+    return floats.detach().contiguous().view(kind).numpy()
 
 
 @njit(cache=True, nogil=True)
@@ -178,7 +190,17 @@ def _centre_rows(
 
 
 @njit(cache=True, nogil=True)
-def _add_rows(sums: NDArray[np.float32], labels: Labels, rows: NDArray[np.float32]) -> None:
+def _copy_rows(table: Bits, labels: Labels) -> Bits:
+    rows = np.empty((len(labels), table.shape[1]), table.dtype)
+    for index, label in enumerate(labels):
+        for column in range(table.shape[1]):
+            rows[index, column] = table[label, column]
+    return rows
+
+
+@njit(cache=True, nogil=True)
+def _add_rows(sums: NDArray[np.float32], labels: Labels, rows: Bits) -> None:
+    shift = 32 - 8 * rows.itemsize
     for index, label in enumerate(labels):
         for column in range(rows.shape[1]):
-            sums[label, column] += rows[index, column]
+            sums[label, column] += np.uint32(rows[index, column] << shift).view(np.float32)

@@ -103,6 +103,11 @@ def _keep_freed_memory() -> None:
         mallopt(mmap_threshold, 32 << 20)
 
 
+def has_bfloat16() -> bool:
+    """Other CPUs emulate it, which is slower than float32."""
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def find_device(name: str) -> str:
     present = ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
     present = present if torch.cuda.is_available() else []

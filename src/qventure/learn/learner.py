@@ -15,6 +15,7 @@ from qventure.errors import QventureError
 from qventure.learn import gpu, losses, targets
 from qventure.learn.adam import Adam, Scalar
 from qventure.learn.config import Config
+from qventure.learn.hardware import has_bfloat16
 from qventure.learn.histogram import Histogram
 from qventure.learn.networks import AGAINST_DIVERGENCE, QNetwork, new_network
 from qventure.learn.replay import Batch
@@ -40,6 +41,8 @@ class Learner:
         self._device = torch.device(config.device)
         self.network = new_network(config, spaces).to(self._device)
         self.network.attitude = parse(config.risk) if config.risk else None
+        if config.mixed_precision and config.device == "cpu" and has_bfloat16():
+            self.network.mix_precision()
         self.target = copy.deepcopy(self.network) if config.target_network else self.network
         self.policy = copy.deepcopy(self.network) if config.average_over > 1 else self.network
         self._weights = list(self.network.parameters())

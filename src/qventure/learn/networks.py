@@ -168,6 +168,12 @@ class QNetwork(nn.Module):
         for reader, indices in self._readers:
             reader.standardise([parts[index] for index in indices])
 
+    def mix_precision(self) -> None:
+        """Read images in bfloat16. The weights, and the layers that give values, stay float32."""
+        for reader in self.readers:
+            if isinstance(reader, ImageReader):
+                reader.mixed_precision = True
+
     @torch.no_grad()
     def change_unit(self, unit: Tensor) -> None:
         """Count in another unit, and still predict the same returns."""

@@ -58,16 +58,17 @@ class _Peaks(torch.autograd.Function):
     def forward(
         ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, labels: Labels
     ) -> tuple[Tensor, Tensor]:
-        ctx.rows, ctx.weight = rows.detach().contiguous().numpy(), weight.detach().numpy()
-        responses = functional.linear(rows, weight).numpy()
+        ctx.rows, ctx.weight = rows, weight
+        responses = functional.linear(rows, weight).float().numpy()
         peaks, ctx.places = _find_peaks(responses, bias.detach().numpy(), labels)
         ctx.labels = labels
         return torch.from_numpy(peaks), torch.from_numpy(ctx.places.view(np.int32))
 
     @staticmethod
     def backward(ctx: Any, gradients: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        slopes = gradients.contiguous().numpy()
-        found = _trace_back(slopes, ctx.places, ctx.labels, ctx.rows, ctx.weight)
+        tensors = gradients, ctx.rows, ctx.weight
+        slopes, rows, weight = (each.detach().float().contiguous().numpy() for each in tensors)
+        found = _trace_back(slopes, ctx.places, ctx.labels, rows, weight)
         return *map(torch.from_numpy, found), None
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from itertools import accumulate
 
 import torch
@@ -9,8 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from qventure.envs.spaces import Part
-from qventure.learn.encoder import Convolution, Encoder
+from qventure.learn.encoder import Convolution, Encoder, is_plain_bytes
 from qventure.learn.peaks import Peaks
+from qventure.learn.windows import interleave
 
 
 class Reader(nn.Module):
@@ -71,6 +73,7 @@ class CategoriesReader(Reader):
 class ImageReader(Reader):
     centre: Tensor
     scale: Tensor
+    mixed_precision = False
 
     def __init__(
         self, part: Part, convolutions: Sequence[Convolution], peaks: int, units: int
@@ -88,9 +91,10 @@ class ImageReader(Reader):
         self.weight, self.bias = nn.Linear(features, units).parameters()
 
     def forward(self, parts: Sequence[Tensor]) -> Tensor:
-        cells = self.encoder(self._channels_last(parts[0]), self.centre, self.scale)
-        features = self.peaks(cells) if self.peaks else cells.spread().flatten(1)
-        return functional.linear(features, self.weight, self.bias)
+        with torch.autocast("cpu", torch.bfloat16) if self.mixed_precision else nullcontext():
+            cells = self.encoder(self._channels_last(parts[0]), self.centre, self.scale)
+            features = self.peaks(cells) if self.peaks else cells.spread().flatten(1)
+            return functional.linear(features, self.weight, self.bias).float()
 
     def standardise(self, parts: Sequence[Tensor]) -> None:
         pixels = self._channels_last(parts[0])
@@ -105,8 +109,12 @@ class ImageReader(Reader):
     def _channels_last(self, images: Tensor) -> Tensor:
         axis = self._height_axis
         pixels = images.movedim((axis, axis + 1), (1, 2)).reshape(-1, *self._shape)
+        if pixels.is_contiguous():
+            return pixels
+        if is_plain_bytes(pixels) and pixels.shape[3] == 4:
+            return torch.from_numpy(interleave(pixels.movedim(3, 1).contiguous().numpy()))
         # For bytes, this is several times faster than `contiguous`.
-        return pixels if pixels.is_contiguous() else torch.stack(pixels.unbind(-1), dim=-1)
+        return torch.stack(pixels.unbind(-1), dim=-1)
 
 
 def _side_by_side(parts: Sequence[Tensor]) -> Tensor:

@@ -25,11 +25,31 @@ class Windows(NamedTuple):
     labels: Labels
     """The distinct window of each output cell, shaped (batch, height, width)."""
 
+    def padded(self) -> "Windows":
+        """With up to an eighth more windows, which no cell uses, so that few counts occur."""
+        count = len(self.places)
+        spare = -count % (1 << max(0, count.bit_length() - 4))
+        contents, places = (np.concatenate([rows, rows[:spare]]) for rows in self[:2])
+        return Windows(contents, places, self.labels)
+
 
 def distinct_windows(grid: Labels, kernel: int, stride: int) -> Windows:
     """`grid` is (batch, height, width), and its cells have equal labels if they are equal."""
     # As a tuple's length, the kernel is known when compiling, so its loops are unrolled.
     return Windows(*_find(grid, tuple(range(kernel)), stride, _MULTIPLIERS))
+
+
+@njit(cache=True, nogil=True)
+def interleave(stacks: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """From (batch, 4, height, width) to channels last, many times faster than PyTorch."""
+    batch, _, height, width = stacks.shape
+    planes = stacks.reshape(batch, 4, -1)
+    pixels = np.empty((batch, 4 * height * width), np.uint8)
+    for sample in range(batch):
+        for place in range(height * width):
+            for frame in range(4):
+                pixels[sample, 4 * place + frame] = planes[sample, frame, place]
+    return pixels.reshape(batch, height, width, 4)
 
 
 @njit(cache=True, nogil=True)
