@@ -155,7 +155,7 @@ def _take_rows(table: Tensor, labels: Labels) -> Tensor:
 
 
 class _TakeRows(torch.autograd.Function):
-    """`table[labels]`, which PyTorch gathers, and whose gradient it adds up, several times more slowly."""
+    """`table[labels]`. PyTorch takes several times as long over it, and over its gradient."""
 
     @staticmethod
     def forward(ctx: Any, table: Tensor, labels: Labels) -> Tensor:
