@@ -53,7 +53,7 @@ def run_peer(game: str, seed: int, seconds: float) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("games", nargs="+")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[401, 402])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[501, 502])
     parser.add_argument("--peer", action="store_true", help="without sticky actions only")
     args, flags = parser.parse_known_args()
     for game in args.games:

@@ -181,5 +181,5 @@ def plain_dqn(config: Config, emulator_threads: int) -> DQN:
         exploration_fraction=config.exploration_steps / config.steps,
         exploration_final_eps=config.final_epsilon,
         seed=config.seed,
-        device="cpu",
+        device=config.device,
     )

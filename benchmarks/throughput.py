@@ -22,7 +22,6 @@ from qventure.learn.presets import build_config
 from qventure.learn.replay import bytes_per_transition
 from qventure.runs.folder import RunFolder
 from qventure.runs.metrics import read_metrics
-from tianshou_peer import TianshouDQN
 
 CORES = os.cpu_count() or 1
 UNTIMED_STEPS = 640
@@ -33,6 +32,8 @@ def baselines(config: Config) -> peers.Peer:
 
 
 def tianshou(config: Config) -> peers.Peer:
+    from tianshou_peer import TianshouDQN  # installed apart, and not needed on a GPU
+
     return TianshouDQN("pong", config, CORES).peer
 
 
@@ -67,14 +68,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=3200)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--device", default="cpu", help="On a GPU, Tianshou is left out.")
     args = parser.parse_args()
-    options = {"preset": "dqn", "steps": args.steps, "device": "cpu", "replay_size": 16_000}
+    options = {"preset": "dqn", "steps": args.steps, "device": args.device}
+    options |= {"replay_size": 16_000}
     options |= {"warmup_steps": 320, "exploration_steps": 320, "eval_episodes": 0, "snapshots": 0}
-    config = build_config("pong", "atari", options)
+    config, on_cpu = build_config("pong", "atari", options), args.device == "cpu"
 
     sides: dict[str, Callable[[], float]] = {"qventure": partial(our_rate, config)}
-    for threads in sorted({1, CORES}):
-        for name, make in (("Stable-Baselines3", baselines), ("Tianshou", tianshou)):
+    makers = {"Stable-Baselines3": baselines} | ({"Tianshou": tianshou} if on_cpu else {})
+    for threads in sorted({1, CORES if on_cpu else 1}):
+        for name, make in makers.items():
             sides[f"{name}, threads={threads}"] = partial(peer_rate, make, config, threads)
     rates: dict[str, list[float]] = {name: [] for name in sides}
     for _ in range(args.repeats):

@@ -14,7 +14,7 @@ from qventure.learn.learner import Learner
 from qventure.learn.presets import build_config
 
 SHORT = {"steps": 96, "warmup_steps": 48, "envs": 4, "update_every": 4, "batch_size": 8}
-SHORT |= {"replay_size": 64, "device": "cpu", "target_every": 5}
+SHORT |= {"replay_size": 64, "device": "cpu", "target_every": 5, "mixed_precision": False}
 
 
 def trained(**options):
@@ -29,25 +29,26 @@ def trained(**options):
 @pytest.fixture
 def mock_cuda(monkeypatch):
     """A graph that does nothing at its capture, and reads only the held inputs when replayed."""
-    make, replays = gpu.Captured.__init__, []
+    make, replays = gpu.Captured.__init__, {}
 
-    def make_with_graph(self, function, device):
+    def make_with_graph(self, function, config):
         def unless_capturing(*inputs):
             return [torch.empty(0) for _ in range(3)] if self._inputs else function(*inputs)
 
         def replay():
-            replays.append(self._calls)
-            for held, found in zip(self._outputs, function(*self._inputs), strict=True):
+            replays.setdefault(function.__name__, []).append(self._calls)
+            for held, found in zip(self._outputs, function(*self._inputs), strict=False):
                 held.resize_(found.shape).copy_(found)
 
-        make(self, unless_capturing, device)
+        make(self, unless_capturing, config)
         self._graph = SimpleNamespace(replay=replay)
+        self._stream = self._branch = SimpleNamespace(wait_stream=lambda other: None)
 
     def install():
         for name in ("Stream", "CUDAGraph", "device", "stream", "graph", "synchronize"):
             monkeypatch.setattr(torch.cuda, name, lambda *args, **options: nullcontext())
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (10**9, 10**9))
-        monkeypatch.setattr(gpu, "suits_gpu", lambda config, spaces: True)
+        monkeypatch.setattr(gpu, "on_cuda", lambda config: True)
         monkeypatch.setattr(gpu.Captured, "__init__", make_with_graph)
         return replays
 
@@ -59,7 +60,8 @@ def test_the_captured_step_and_the_device_replay_learn_what_the_plain_ones_do(mo
     replays = mock_cuda()
     captured = trained(prioritized=True)
     assert isinstance(captured.replay, gpu.DeviceReplay)
-    assert replays == list(range(4, 13))
+    assert replays["_descend"] == list(range(4, 13))
+    assert replays["_judge"][0] == 4
     assert_close(captured.policy.state_dict(), plain.policy.state_dict(), atol=1e-4, rtol=0)
 
     restored = loop.Training(captured.config, captured.policy.architecture.spaces)

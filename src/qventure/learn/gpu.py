@@ -1,6 +1,7 @@
-"""Keeps a GPU busy: frames stay on it, and an update is launched as one CUDA graph."""
+"""Keeps a GPU busy: frames stay on it, and acting and updating are each one CUDA graph."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from qventure.learn.config import Config
 from qventure.learn.replay import Replay, Slots, bytes_per_transition
 from qventure.runs.checkpoint import State
 
+Step = Callable[..., Sequence[Tensor]]
+
 # The rest is for the networks and their batches.
 _REPLAY_SHARE_OF_FREE_MEMORY = 0.6
 # Libraries choose their kernels and make their workspaces in the first calls.
@@ -24,13 +27,18 @@ def send(values: object, device: torch.device) -> Tensor:
     return torch.as_tensor(values).to(device, non_blocking=device.type == "cuda")
 
 
-def suits_gpu(config: Config, spaces: Spaces) -> bool:
-    """Stacks of frames are worth it, and an attitude's code may stop to read a tensor."""
-    return config.device.startswith("cuda") and spaces.stack > 1 and not config.risk
+def on_cuda(config: Config) -> bool:
+    return config.device.startswith("cuda")
+
+
+def capture(function: Step, config: Config) -> "Captured | None":
+    """An attitude's code may stop to read a tensor, which a graph cannot do."""
+    suits = on_cuda(config) and not config.risk
+    return Captured(function, config) if suits else None
 
 
 def make_replay(spaces: Spaces, config: Config, rng: np.random.Generator) -> Replay:
-    if suits_gpu(config, spaces):
+    if on_cuda(config) and spaces.stack > 1:
         room = torch.cuda.mem_get_info(config.device)[0] * _REPLAY_SHARE_OF_FREE_MEMORY
         if config.replay_size * bytes_per_transition(spaces) < room:
             return DeviceReplay(spaces, config, rng)
@@ -61,30 +69,54 @@ class DeviceReplay(Replay):
 class Captured:
     """Calls a function of tensors by replaying its kernels, which saves launching each one.
 
-    Shapes must never change, and each call overwrites the last one's results.
+    Inputs may be on the host. Their shapes must never change, and each call overwrites the last
+    one's results.
     """
 
-    def __init__(self, function: Callable[..., Sequence[Tensor]], device: torch.device) -> None:
-        self._function, self._device = function, device
-        self._stream, self._graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
+    def __init__(self, function: Step, config: Config) -> None:
+        self._function, self._device = function, torch.device(config.device)
+        self._precision = "tf32" if config.mixed_precision else "ieee"
+        self._stream, self._branch = (torch.cuda.Stream(self._device) for _ in range(2))
+        self._graph = torch.cuda.CUDAGraph()
         self._calls = 0
         self._inputs: Sequence[Tensor] = ()
         self._outputs: Sequence[Tensor] = ()
 
-    def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
+    def __call__(self, *inputs: object) -> Sequence[Tensor]:
         self._calls += 1
         with torch.cuda.device(self._device):
             if self._calls <= _CALLS_BEFORE_CAPTURE:
+                tensors = [send(each, self._device) for each in inputs]
                 torch.cuda.synchronize()
                 with torch.cuda.stream(self._stream):
-                    outputs = self._function(*inputs)
+                    outputs = self._run(tensors)
                 torch.cuda.synchronize()
                 return outputs
             if not self._inputs:
-                self._inputs = [tensor.clone() for tensor in inputs]
+                self._inputs = [send(each, self._device).clone() for each in inputs]
                 with torch.cuda.graph(self._graph, stream=self._stream):
-                    self._outputs = self._function(*self._inputs)
-            for held, tensor in zip(self._inputs, inputs, strict=True):
-                held.copy_(tensor)
+                    self._outputs = self._run(self._inputs)
+            for held, each in zip(self._inputs, inputs, strict=True):
+                held.copy_(torch.as_tensor(each), non_blocking=True)
             self._graph.replay()
         return self._outputs
+
+    @contextmanager
+    def alongside(self, work: Callable[[], Tensor]) -> Iterator[Tensor]:
+        """Within the function, do some work beside the block. Use its result after the block.
+
+        A small batch leaves most of a GPU idle, so two passes take little longer than one.
+        """
+        self._branch.wait_stream(self._stream)
+        with torch.cuda.stream(self._branch):
+            result = work()
+        yield result
+        self._stream.wait_stream(self._branch)
+
+    def _run(self, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
+        products = torch.backends.cuda.matmul
+        before, products.fp32_precision = products.fp32_precision, self._precision
+        try:
+            return self._function(*inputs)
+        finally:
+            products.fp32_precision = before

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from qventure.errors import QventureError
 from qventure.learn import gpu, losses, targets
 from qventure.learn.adam import Adam, Scalar
 from qventure.learn.config import Config
+from qventure.learn.exploration import Values
 from qventure.learn.hardware import has_bfloat16
 from qventure.learn.histogram import Histogram
 from qventure.learn.networks import AGAINST_DIVERGENCE, QNetwork, new_network
@@ -54,9 +56,8 @@ class Learner:
         self._adam = Adam(self._trained, config.adam_beta2, config.weight_decay)
         self.updates = 0
         self._loss = self._last_predicted = torch.empty(0)
-        self._graph = (
-            gpu.Captured(self._descend, self._device) if gpu.suits_gpu(config, spaces) else None
-        )
+        self._graph = gpu.capture(self._descend, config)
+        self._acting_graph = gpu.capture(self._judge, config)
 
     @property
     def loss(self) -> float:
@@ -68,6 +69,12 @@ class Learner:
             return Figures(self.updates, None, None)
         values = self.network.values(self._last_predicted, torch.tensor(True, device=self._device))
         return Figures(self.updates, self.loss, (values.mean() * self.network.value_unit).item())
+
+    def values_of(self, observations: Observations) -> Values:
+        """The policy's, for one observation from each environment."""
+        if self._acting_graph:
+            return self._acting_graph(*observations.parts, observations.masks)[0].cpu().numpy()
+        return self.policy.q_values(observations).cpu().numpy()
 
     def standardise(self, observations: Observations) -> None:
         self.network.standardise(observations)
@@ -110,18 +117,19 @@ class Learner:
         batch: Batch,
         learning_rate: float,
         optimism: float = 0.0,
-        next_atoms: Tensor | None = None,
+        bootstrapped: Tensor | None = None,
     ) -> Tensor:
         """Take one step, and return each transition's error. Nothing waits for the device."""
-        # A captured step would keep a plain number as it was at the capture.
-        schedule = (
-            self._tensors(learning_rate, optimism) if self._graph else (learning_rate, optimism)
-        )
         before, after = batch.observations, batch.successors
         outcome = batch.actions, batch.returns, batch.discounts, batch.weights
-        tensors = self._tensors(*outcome, *before.parts, before.masks, *after.parts, after.masks)
-        step = self._graph or partial(self._descend, next_atoms=next_atoms)
-        self._loss, self._last_predicted, errors = step(*schedule, *tensors)
+        arrays = *outcome, *before.parts, before.masks, *after.parts, after.masks
+        self._loss, self._last_predicted, errors = (
+            self._graph(learning_rate, optimism, *arrays)
+            if self._graph
+            else self._descend(
+                learning_rate, optimism, *self._tensors(*arrays), bootstrapped=bootstrapped
+            )
+        )
         self._count_update()
         return errors.clone() if self._graph else errors
 
@@ -145,22 +153,30 @@ class Learner:
     def _tensors(self, *arrays: object) -> list[Tensor]:
         return [gpu.send(array, self._device) for array in arrays]
 
+    @torch.no_grad()
+    def _judge(self, *seen: Tensor) -> tuple[Tensor]:
+        return (self.policy.returns(seen[:-1], seen[-1]),)
+
     def _descend(
         self,
         learning_rate: Scalar,
         optimism: Scalar,
         *batch: Tensor,
-        next_atoms: Tensor | None = None,
+        bootstrapped: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The loss, the predictions and the errors from before the step."""
         actions, returns, discounts, weights, *seen = batch
         *parts, masks = seen[: len(seen) // 2]
         *next_parts, next_masks = seen[len(seen) // 2 :]
         returns = returns / self.network.value_unit
-        if next_atoms is None:
-            next_atoms = self._bootstrap(next_parts, next_masks)
-        hidden = self.network.read(parts)
-        outputs = self.network.predict(hidden, parts)
+        bootstrap = partial(self._bootstrap, next_parts, next_masks)
+        with (
+            self._graph.alongside(bootstrap)
+            if self._graph
+            else nullcontext(bootstrap() if bootstrapped is None else bootstrapped)
+        ) as next_atoms:
+            hidden = self.network.read(parts)
+            outputs = self.network.predict(hidden, parts)
         if share := self._config.advantage_learning:
             values = self.network.worth(outputs.detach(), parts, masks)
             returns = targets.widen_gaps(returns, values, actions, share)

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from qventure.envs.interface import EnvBatch
 from qventure.envs.scores import Episode, Scorekeeper
-from qventure.envs.spaces import Observations, Spaces
+from qventure.envs.spaces import Spaces
 from qventure.learn.config import Config
-from qventure.learn.exploration import Explorer, Values, epsilon_at
+from qventure.learn.exploration import Explorer, epsilon_at
 from qventure.learn.gpu import make_replay
 from qventure.learn.learner import Figures, Learner
 from qventure.learn.networks import QNetwork
@@ -85,7 +85,7 @@ class Training:
         while self.steps < config.steps:
             epsilon = epsilon_at(self.steps, config)
             learning_rate = learning_rate_at(self.steps, config)
-            actions = explorer.act(observations, self.steps, self._values_of)
+            actions = explorer.act(observations, self.steps, self.learner.values_of)
 
             # The emulator's threads work while this one learns. Neither sees the other's result
             # until both are done, so timing cannot change a run.
@@ -113,9 +113,6 @@ class Training:
         )
         self.learner.restore(states["learner"])
         self.replay.restore(states["replay"])
-
-    def _values_of(self, observations: Observations) -> Values:
-        return self.policy.q_values(observations).cpu().numpy()
 
     def _update(self, learning_rate: float, due: int) -> None:
         """Make one of the updates that are due, or several."""
