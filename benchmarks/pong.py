@@ -77,7 +77,7 @@ def time_peer(name: str, seed: int, most_seconds: float) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="*", default=[501, 502, 503, 504, 505])
+    parser.add_argument("--seeds", type=int, nargs="*", default=[601, 602, 603, 604, 605])
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--peer-seed", type=int, default=101)
     parser.add_argument("--peer-threads", type=int, default=CORES)

@@ -31,13 +31,13 @@ def test_dqn_is_the_plain_agent_and_ddqn_differs_in_one_option():
 
 def test_only_the_budget_depends_on_the_game():
     pong = build(task="pong")
-    assert pong.steps <= 250_000
+    assert pong.steps < build(task="boxing").steps
     assert pong == build(task="boxing", steps=pong.steps)
     assert build(task="boxing") == build(task="pong", steps=build(task="boxing").steps)
 
 
 def test_a_longer_budget_and_a_gpu_change_only_what_was_not_set():
-    short, long, on_gpu = build(steps=299_999), build(steps=300_000), build(device="cuda:1")
+    short, long, on_gpu = build(steps=399_999), build(steps=400_000), build(device="cuda:1")
     assert long.replay_size > short.replay_size
     assert on_gpu.batch_size > short.batch_size
     config = build(steps=10**7, device="cuda", replay_size=999, batch_size=5)

@@ -219,7 +219,7 @@ def _trials(
         yield Trial(task.name, arguments, agent, None, missions, mission_seed, inputs)
         return
     for seed in seeds:
-        # One thread each, so that trials share the cores and give the same result on any machine.
+        # One thread each, so that trials share the cores, and their number changes no result.
         fixed = {
             "seed": seed,
             "threads": 1,
