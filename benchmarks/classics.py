@@ -3,18 +3,15 @@
 import argparse
 import json
 import tempfile
-import time
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import gnubg_nn
 import gymnasium
 import numpy as np
 
 import qventure
-from qventure.classics.backgammon import START, empty_plays, has_won, legal_plays, turned
-from qventure.classics.notation import as_lists
+from outside_rules import compare_rules
 
 POLE, BALANCED_STEPS, RANDOM_EPISODES = "qventure/Pole-v0", 3000, 200
 
@@ -47,33 +44,15 @@ def pole(first_seed: int, repeats: int = 50, **options: Any) -> dict[str, Any]:
     return {"balanced": repeats - len(failed), "failed": failed, "seconds": fmean(seconds)}
 
 
-def rules(seed: int, positions: int = 100_000) -> dict[str, Any]:
-    """Compare the boards that each roll can lead to with gnubg-nn's, along random games."""
-    rng, room, board = np.random.default_rng(seed), empty_plays(), START
-    counts = dict.fromkeys(("disagree", "doubles", "on_bar", "bearing_off", "blocked"), 0)
-    for roll in rng.integers(1, 7, (positions, 2)).tolist():
-        lists, plays = as_lists(board), legal_plays(board, *roll, room)
-        ours = sorted(gnubg_nn.key_of_board(as_lists(play)) for play in plays)
-        theirs = sorted(gnubg_nn.moves(lists, *roll))
-        counts["disagree"] += ours != (theirs or [gnubg_nn.key_of_board(lists)])
-        counts["doubles"] += roll[0] == roll[1]
-        counts["on_bar"] += lists[1][-1] > 0
-        counts["bearing_off"] += not any(lists[1][6:])
-        counts["blocked"] += not theirs
-        play = rng.choice(plays)
-        board = START if has_won(play) else turned(play)
-    return counts
+def rules(seed: int) -> dict[str, Any]:
+    return dict(compare_rules(seed, positions=100_000))
 
 
 def backgammon(seed: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         agent = qventure.train("backgammon", seed=seed, out=folder, eval_episodes=0)
-    found = {"games": agent.steps, "seconds": agent.seconds}
-    for opponent in ("pubeval", "gnubg"):
-        started = time.perf_counter()
-        match = qventure.evaluate(agent, 10_000, opponent=opponent)
-        found[opponent] = [match.mean, match.ci95, time.perf_counter() - started]
-    return found
+    match = qventure.evaluate(agent, 10_000, opponent="pubeval")
+    return {"games": agent.steps, "seconds": agent.seconds, "won": match.mean, "ci95": match.ci95}
 
 
 def main() -> None:

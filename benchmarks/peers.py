@@ -28,7 +28,7 @@ class Peer(NamedTuple):
     learn: Callable[[Callable[[int], bool]], object]
     """Trains for as long as its argument, which is given the steps so far, returns true."""
     policy: Policy
-    games: "NativeAtari"
+    games: NativeAtari
 
 
 class NativeAtari(VecEnv):

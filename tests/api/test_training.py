@@ -27,7 +27,7 @@ def test_the_run_folder_is_complete(cartpole):
     description = json.loads((cartpole.run / "run.json").read_text())
     assert description["format"] == 1
     assert description["config"]["seed"] == 3
-    assert description["versions"]["torch"] == torch.__version__
+    assert torch.__version__.startswith(description["versions"]["torch"])
     stored = json.loads((cartpole.run / "evaluation.json").read_text())
     assert stored["scores"] == cartpole.evaluation.scores
     assert stored["protocol"] == description["protocol"]

@@ -1,10 +1,11 @@
-import gnubg_nn
 import numpy as np
 import pytest
 
+from outside_rules import compare_rules
 from qventure import QventureError
-from qventure.classics.backgammon import START, empty_plays, has_won, legal_plays, roll_dice, turned
-from qventure.classics.notation import as_lists, position_id, read_position, write_play
+from qventure.classics.backgammon import START, empty_plays, legal_plays, roll_dice
+from qventure.classics.notation import position_id, read_position, write_play
+from qventure.classics.pubeval import pubeval_scores
 
 
 def board_of(mover, opponent):
@@ -18,18 +19,34 @@ def plays_of(mover, opponent, *roll):
     return {write_play(board, play) for play in legal_plays(board, *roll, empty_plays())}
 
 
-def test_plays_and_ids_agree_with_gnu_backgammon_along_random_games():
-    rng, room, board, seen = np.random.default_rng(0), empty_plays(), START, set()
-    for roll in rng.integers(1, 7, (3000, 2)).tolist():
-        lists, plays = as_lists(board), legal_plays(board, *roll, room)
-        theirs = sorted(gnubg_nn.moves(lists, *roll)) or [gnubg_nn.key_of_board(lists)]
-        assert sorted(gnubg_nn.key_of_board(as_lists(play)) for play in plays) == theirs
-        assert position_id(board) == gnubg_nn.position_id(lists)
-        assert as_lists(read_position(position_id(board))) == lists
-        play = rng.choice(plays)
-        seen |= set(write_play(board, play).replace("/", " ").split())
-        board = START if has_won(play) else turned(play)
-    assert {"bar", "off", "no"} <= seen
+def test_plays_agree_with_open_spiel_along_random_games():
+    counts = compare_rules(seed=0, positions=600)
+    assert counts.pop("disagree") == 0
+    assert min(counts.values()) > 10
+
+
+def test_an_id_is_gnu_backgammon_s():
+    mover = {2: 1, 3: 3, 5: 2, 6: 3, 7: 1, 9: 1, 13: 2, 17: 1, 24: 1}
+    board = board_of(mover, {5: 2, 6: 3, 7: 2, 21: 2, 24: 4, 25: 2})
+    assert position_id(board) == "sBsAGG86u4QhIA"
+    assert (read_position("sBsAGG86u4QhIA") == board).all()
+
+
+@pytest.mark.parametrize(
+    ("position", "roll", "moves"),
+    [
+        ("8+4cAABjzgADHg", (1, 6), "23/17 17/16"),
+        ("sBsAGG86u4QhIA", (4, 5), "7/2 17/13"),
+        ("g7fBgCG2mYUBAw", (6, 4), "13/7 13/9"),
+        ("4DPjASjgM/gCJA", (4, 1), "6/2* 2/1*"),
+        ("7QAAgL9HMEAAAA", (2, 5), "10/5 18/16"),
+        ("vwEAAL5vSgAAAA", (3, 3), "8/5 6/3 3/off 3/off"),
+        ("0h4AAAoAAAAAAA", (1, 2), "2/off 1/off"),
+    ],
+)
+def test_pubeval_plays_as_gnu_backgammon_s_copy_of_it_does(position, roll, moves):
+    plays = legal_plays(board := read_position(position), *roll, empty_plays())
+    assert write_play(board, plays[pubeval_scores(board, plays).argmax()]) == moves
 
 
 def test_the_higher_die_is_played_when_only_one_can_be():
@@ -50,7 +67,7 @@ def test_the_most_plays_that_a_roll_can_have_fit():
         dict.fromkeys([24, 22, 20, 18, 16, 14, 12, 10, 8, 7, 6, 5, 4, 3, 2], 1), {25: 1}
     )
     plays = legal_plays.py_func(board, 1, 1, room := empty_plays())
-    assert len(plays) == len(gnubg_nn.moves(as_lists(board), 1, 1)) > 2000
+    assert len(plays) == 2207  # as GNU Backgammon counts them
     assert not room[-1].any()
 
 

@@ -6,7 +6,6 @@ import torch
 
 import qventure
 from qventure import QventureError
-from qventure.classics import matches
 from qventure.classics.backgammon import START, empty_plays, has_won, legal_plays, roll_dice, turned
 from qventure.classics.td_gammon import INPUTS, SPACES, Weights, encode, play_itself, win_chances
 from qventure.cli.main import main
@@ -82,7 +81,6 @@ def test_self_play_learns_to_beat_a_random_player_and_at_times_pubeval(agent):
     assert 0.1 < agent.evaluation.mean < 0.5
     assert "against pubeval" in agent.evaluation.protocol
     assert qventure.evaluate(agent, 200).scores == agent.evaluation.scores
-    assert qventure.evaluate(agent, 200, opponent="gnubg").mean < agent.evaluation.mean
 
 
 def test_plays_are_ranked_by_the_stored_network(agent, capsys):
@@ -102,14 +100,6 @@ def test_a_resumed_run_is_the_unbroken_one():
     resumed = qventure.resume(qventure.train("backgammon", steps=500, **options).run, steps=520)
     hashes = {RunFolder.open(each.run).load_agent("chosen").hash() for each in (whole, resumed)}
     assert len(hashes) == 1
-
-
-def test_without_the_extra_only_the_random_player_is_left(agent, monkeypatch):
-    monkeypatch.setattr(matches, "find_spec", lambda name: None)
-    trained = qventure.train("backgammon", steps=2, eval_episodes=2)
-    assert "against random" in trained.evaluation.protocol
-    with pytest.raises(QventureError, match="backgammon extra"):
-        qventure.evaluate(agent)
 
 
 def test_a_report_takes_backgammon_runs(agent):

@@ -62,7 +62,7 @@ class Agent:
         if self.plays_backgammon:
             raise QventureError("A backgammon agent can only be evaluated, or asked to rank plays.")
 
-    def with_risk(self, risk: RiskLike) -> "Agent":
+    def with_risk(self, risk: RiskLike) -> Agent:
         """The same agent, choosing by another attitude."""
         attitude, network = parse(risk), copy.deepcopy(self.network)
         require_distribution(network.architecture.head)

@@ -5,7 +5,7 @@ from typing import Any
 
 from qventure.api.agent import Agent, AnyPath, as_agent
 from qventure.api.progress import show_progress
-from qventure.classics.matches import WinRate, play_games, protocol_against
+from qventure.classics.matches import YARDSTICK, WinRate, play_games, protocol_against
 from qventure.classics.td_gammon import Weights
 from qventure.cores import usable_cores
 from qventure.envs.names import EnvLike
@@ -39,14 +39,14 @@ def evaluate(
     `risk` replaces the attitude with which the agent was trained.
     `env` tries another protocol, or supplies an environment that comes from your own code.
     `env_args` changes arguments of its constructor.
-    `opponent` is for backgammon: pubeval (the default), gnubg or random.
+    `opponent` is for backgammon: pubeval (the default) or random.
     """
     require_at_least(1, episodes=episodes, threads=threads)
     require_at_least(0, workers=workers)
     agent = as_agent(agent, risk)
     seed = agent.evaluation_seed(seed)
     if agent.plays_backgammon and env is None and not env_args:
-        opponent, count = (opponent or "pubeval").strip().lower(), episodes or BACKGAMMON_GAMES
+        opponent, count = (opponent or YARDSTICK).strip().lower(), episodes or BACKGAMMON_GAMES
         dice = generator(seed, Stream.EVALUATION_ENVS)
         games = play_games(Weights.shared_with(agent.network), opponent, count, dice)
         played = _follow(games, count, f"Playing {opponent}", progress)

@@ -43,7 +43,7 @@ _MOST_FRAMES, _FRAMES_PER_SECOND = 150, 10
 
 def explore(
     world: WorldLike,
-    agent: "RiskLike | PathLike[str] | Agent | OwnAgent" = "expected-utility",
+    agent: RiskLike | PathLike[str] | Agent | OwnAgent = "expected-utility",
     missions: int = 100,
     *,
     seed: int = 0,

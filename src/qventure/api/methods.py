@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from qventure.classics.matches import protocol_against, training_opponent
+from qventure.classics.matches import YARDSTICK, protocol_against
 from qventure.classics.nfq import GrowingBatch, LoggedBatch
 from qventure.classics.self_play import SelfPlay
 from qventure.classics.transitions import read_transitions
@@ -43,7 +43,7 @@ class Subject(NamedTuple):
     @classmethod
     def without_task(cls, name: str) -> Self:
         if name == BACKGAMMON:
-            return cls(name, protocol_against(training_opponent()), "vectors", None)
+            return cls(name, protocol_against(YARDSTICK), "vectors", None)
         return cls(name, "Logged transitions, with no environment to play in", "vectors", None)
 
 

@@ -15,7 +15,6 @@ from qventure.api.methods import Subject, choose_subject, make_trainer, ticks_of
 from qventure.api.progress import show_progress
 from qventure.api.recording import Recorder
 from qventure.api.signals import deferred_signals
-from qventure.classics.matches import training_opponent
 from qventure.cores import usable_cores
 from qventure.envs.interface import Task
 from qventure.envs.names import NO_ENVIRONMENT, EnvLike, runs_users_code
@@ -159,7 +158,6 @@ def _complete(
             agent.evaluation = evaluate(
                 agent,
                 config.eval_episodes,
-                opponent=training_opponent() if agent.plays_backgammon else None,
                 threads=config.threads,
                 workers=config.workers,
                 progress=progress,

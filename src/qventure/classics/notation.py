@@ -11,7 +11,6 @@ from qventure.classics.backgammon import (
     BOARD,
     CHECKERS,
     DICE,
-    MOVER,
     OPPONENT,
     POINTS,
     SIDE,
@@ -59,10 +58,6 @@ def write_play(board: Board, play: Board) -> str:
             end = source - die + 1 if source >= die else "off"
             moves.append(f"{start}/{end}{'*' * (board[OPPONENT + BAR] - on_bar)}")
     return " ".join(moves) or "no move"
-
-
-def as_lists(board: Board) -> list[list[int]]:
-    return [board[OPPONENT:MOVER].tolist(), board[MOVER:BOARD].tolist()]
 
 
 def _of_id(text: str) -> np.ndarray:

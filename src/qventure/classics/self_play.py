@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from statistics import fmean
 
 from qventure.classics.backgammon import empty_plays
-from qventure.classics.matches import play_games, training_opponent
+from qventure.classics.matches import YARDSTICK, play_games
 from qventure.classics.td_gammon import SPACES, Weights, play_itself
 from qventure.envs.scores import Episode
 from qventure.learn.config import Config
@@ -39,7 +39,7 @@ class SelfPlay:
             turns, squares = map(sum, zip(*games, strict=True))
             self.steps += len(games)
             self._updates, self._loss = self._updates + turns - len(games), squares / turns
-            match = list(play_games(weights, training_opponent(), MEASURING_GAMES, rng))
+            match = list(play_games(weights, YARDSTICK, MEASURING_GAMES, rng))
             won, length = fmean(game.score for game in match), sum(game.length for game in match)
             yield Tick(self.steps, [Episode(0, won, length, truncated=False)], 0.0, rate)
 

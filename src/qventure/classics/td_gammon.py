@@ -52,7 +52,7 @@ class Weights(NamedTuple):
         tensors = hidden.T, hidden_bias, output[0], output_bias
         return cls(*(tensor.detach().numpy() for tensor in tensors))
 
-    def blank(self) -> "Weights":
+    def blank(self) -> Weights:
         return Weights(*map(np.zeros_like, self))
 
 

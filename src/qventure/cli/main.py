@@ -85,7 +85,7 @@ def resume(
     _print_trained(agent, as_json)
 
 
-def _print_trained(agent: "qventure.Agent", as_json: bool) -> None:
+def _print_trained(agent: qventure.Agent, as_json: bool) -> None:
     fields = {"run": str(agent.run), "steps": agent.steps, "seconds": agent.seconds}
     text = f"Trained for {agent.steps:,} steps in {agent.seconds:.1f} s, into {agent.run}"
     if agent.evaluation:
@@ -106,7 +106,7 @@ def evaluate(
     env: Env = None,
     env_args: EnvArgs = None,
     opponent: Annotated[
-        str | None, Parameter(help="In backgammon: pubeval (the default), gnubg or random.")
+        str | None, Parameter(help="In backgammon: pubeval (the default) or random.")
     ] = None,
     threads: Threads = None,
     workers: Workers = None,

@@ -46,12 +46,10 @@ class AtariTask:
         with closing(self.open(np.array([0]), frame_size=frame_size, threads=1)) as game:
             return game.spaces
 
-    def open(
-        self, seeds: Seeds, *, frame_size: int, threads: int, workers: int = 0
-    ) -> "AtariBatch":
+    def open(self, seeds: Seeds, *, frame_size: int, threads: int, workers: int = 0) -> AtariBatch:
         return AtariBatch(self, seeds, frame_size, threads)
 
-    def film(self, seed: int, *, frame_size: int) -> "FilmedGame":
+    def film(self, seed: int, *, frame_size: int) -> FilmedGame:
         return FilmedGame(self, seed, frame_size)
 
     def emulator(

@@ -68,7 +68,7 @@ class GymTask:
             return WorkerPool(partial(GymBatch, self), self.spaces, seeds, workers)
         return GymBatch(self, seeds)
 
-    def film(self, seed: int, *, frame_size: int) -> "FilmedGymEnv":
+    def film(self, seed: int, *, frame_size: int) -> FilmedGymEnv:
         return FilmedGymEnv(self, seed)
 
 

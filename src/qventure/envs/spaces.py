@@ -27,7 +27,7 @@ class Observations(NamedTuple):
     parts: tuple[NDArray[Any], ...]
     masks: Masks
 
-    def with_rows(self, rows: Sequence[int] | NDArray[np.int64], others: Self) -> "Observations":
+    def with_rows(self, rows: Sequence[int] | NDArray[np.int64], others: Self) -> Observations:
         """A copy in which `others` take the place of these rows."""
         *parts, masks = merged = [array.copy() for array in (*self.parts, self.masks)]
         for array, fresh in zip(merged, (*others.parts, others.masks), strict=True):
@@ -65,7 +65,7 @@ class Part:
     def find(self, observation: Any) -> Any:
         try:
             return reduce(getitem, self.path, observation)
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise QventureError(f"{self.name} is missing.") from None
 
     def as_array(self, values: Any) -> NDArray[Any]:
@@ -157,7 +157,7 @@ class Spaces:
                 return masks
         raise QventureError(f"An action mask must hold {self.actions} values, each 0 or 1.")
 
-    def require_same(self, found: "Spaces", env_name: str) -> None:
+    def require_same(self, found: Spaces, env_name: str) -> None:
         """Refuse an environment in which an agent with these spaces cannot play."""
         if (found.parts, found.actions, found.stack) != (self.parts, self.actions, self.stack):
             raise QventureError(f"The agent has {self}, but {env_name} has {found}.")

@@ -62,7 +62,7 @@ class WorkerPool:
         for pipe, process in zip(self._pipes, self._processes, strict=True):
             try:
                 results.append(pipe.recv())
-            except (EOFError, ConnectionError):
+            except EOFError, ConnectionError:
                 process.join(_SECONDS_TO_CLOSE)
                 raise QventureError(
                     f"A worker process died with exit code {process.exitcode}. A script that uses "

@@ -65,12 +65,10 @@ class WorldTask:
     def spaces_for(self, frame_size: int) -> Spaces:
         return SPACES
 
-    def open(
-        self, seeds: Seeds, *, frame_size: int, threads: int, workers: int = 0
-    ) -> "WorldBatch":
+    def open(self, seeds: Seeds, *, frame_size: int, threads: int, workers: int = 0) -> WorldBatch:
         return WorldBatch(self.site, seeds, threads=threads)
 
-    def film(self, seed: int, *, frame_size: int) -> "FilmedMission":
+    def film(self, seed: int, *, frame_size: int) -> FilmedMission:
         return FilmedMission(self.site, seed)
 
 
@@ -165,7 +163,7 @@ class Camera:
         return self._painter.picture(self._recorder.route())
 
     @cached_property
-    def _painter(self) -> "Painter":
+    def _painter(self) -> Painter:
         from qventure.world.pictures import Painter  # Matplotlib is slow to import
 
         return Painter(self._recorder.route(), dpi=80)

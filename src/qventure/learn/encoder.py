@@ -150,7 +150,7 @@ class Encoder(nn.Module):
 
 
 def _take_rows(table: Tensor, labels: Labels) -> Tensor:
-    rows: Tensor = _TakeRows.apply(table, labels.ravel())  # type: ignore[no-untyped-call]
+    rows: Tensor = _TakeRows.apply(table, labels.ravel())
     return rows.view(*labels.shape, -1)
 
 

@@ -31,7 +31,7 @@ def on_cuda(config: Config) -> bool:
     return config.device.startswith("cuda")
 
 
-def capture(function: Step, config: Config) -> "Captured | None":
+def capture(function: Step, config: Config) -> Captured | None:
     """An attitude's code may stop to read a tensor, which a graph cannot do."""
     suits = on_cuda(config) and not config.risk
     return Captured(function, config) if suits else None

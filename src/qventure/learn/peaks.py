@@ -40,7 +40,7 @@ class Peaks(nn.Module):
         count, labels = len(cells.rows), cells.labels
         labels = np.arange(count, dtype=np.uint32) if labels is None else labels
         arguments = cells.rows, self.weight, self.bias, labels.reshape(-1, cells.places)
-        return self._describe(*_Peaks.apply(*arguments))  # type: ignore[no-untyped-call]
+        return self._describe(*_Peaks.apply(*arguments))
 
     def plainly(self, cells: Tensor) -> Tensor:
         """The same in plain PyTorch, from cells shaped (batch, places, channels)."""

@@ -160,8 +160,8 @@ class Replay:
             self._slots, slots, self._spaces.stack, config.n_step, config.gamma
         )
         observations, successors = map(self._gather, frames)
-        weights = leaves(self._tree)[slots] ** -config.importance_exponent
-        weights = (weights * (len(slots) / weights.sum())).astype(np.float32)
+        rarities = leaves(self._tree)[slots] ** -config.importance_exponent
+        weights = (rarities * (len(slots) / rarities.sum())).astype(np.float32)
         return Batch(observations, actions, returns, discounts, successors, weights, slots)
 
     def _store(

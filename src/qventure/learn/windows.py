@@ -25,12 +25,12 @@ class Windows(NamedTuple):
     labels: Labels
     """The distinct window of each output cell, shaped (batch, height, width)."""
 
-    def padded(self) -> "Windows":
+    def padded(self) -> Windows:
         """With up to an eighth more windows, which no cell uses, so that few counts occur."""
         count = len(self.places)
         spare = -count % (1 << max(0, count.bit_length() - 4))
-        contents, places = (np.concatenate([rows, rows[:spare]]) for rows in self[:2])
-        return Windows(contents, places, self.labels)
+        contents = np.concatenate([self.contents, self.contents[:spare]])
+        return Windows(contents, np.concatenate([self.places, self.places[:spare]]), self.labels)
 
 
 def distinct_windows(grid: Labels, kernel: int, stride: int) -> Windows:

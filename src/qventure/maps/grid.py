@@ -66,7 +66,7 @@ class Frame(NamedTuple):
         result: NDArray[np.float64] = np.subtract(places, self.origin) @ self._turn.T / self.step
         return result.round(7)  # or a place on a cell's edge could fall into the cell before
 
-    def part(self, corner: tuple[float, float], cell: tuple[float, float]) -> "Frame":
+    def part(self, corner: tuple[float, float], cell: tuple[float, float]) -> Frame:
         """Of another grid, whose corner and cell are measured in this one's cells."""
         x, y = self.to_map(corner)
         return Frame((x, y), (self.step[0] * cell[0], self.step[1] * cell[1]), self.yaw)

@@ -38,7 +38,7 @@ def ranked(
 def _finite(numbers: ArrayLike, name: str) -> NDArray[np.float64]:
     try:
         array = np.atleast_1d(np.asarray(numbers, np.float64))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise QventureError(f"The {name} must be numbers, in rows of one length.") from None
     if not array.shape[-1] or not np.isfinite(array).all():
         raise QventureError(f"A lottery needs one or more {name}, all finite.")

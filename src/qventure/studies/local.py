@@ -44,7 +44,7 @@ def run_locally(trials: Mapping[Path, Trial], workers: int, report: Callable[[in
                 (worker, folder), ended = busy.pop(pipe), ended + 1
                 try:
                     pipe.recv()
-                except (EOFError, ConnectionError):
+                except EOFError, ConnectionError:
                     worker.process.join()
                     record_failure(folder, _death(worker.process.exitcode))
                     everyone.append(worker := _Worker())

@@ -97,7 +97,7 @@ def compare(first: Sample, second: Sample) -> Comparison:
     difference, error = first.mean - second.mean, math.sqrt(variances.sum())
     p, margin = float(math.isclose(first.mean, second.mean)), 0.0
     if error > 1e-12:
-        freedom = error**4 / (variances**2 / [len(values) - 1 for values in errors]).sum()
+        freedom = float(error**4 / (variances**2 / [len(values) - 1 for values in errors]).sum())
         # Welch's estimate alone is too bold when a few seeds happen to agree.
         seeds = [len(sample.seeds) - 1 for sample in (first, second) if sample.seeds]
         freedom = min(freedom, sum(seeds) or math.inf)

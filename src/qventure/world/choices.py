@@ -94,7 +94,7 @@ class Choices(NamedTuple):
     def measurements(self) -> dict[str, NDArray[np.float32]]:
         return dict(zip(self._fields[1:], self[1:], strict=True))
 
-    def part(self, rows: slice) -> "Choices":
+    def part(self, rows: slice) -> Choices:
         return Choices._make(array[rows] for array in self)
 
     @property

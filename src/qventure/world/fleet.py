@@ -25,7 +25,7 @@ def run_missions(
     seeds: Seeds,
     threads: int | None,
     recorder: Recorder | None = None,
-) -> Generator[Records, None, None]:
+) -> Generator[Records]:
     """Yield the results of each batch, in order. The recorder follows the first mission.
 
     Without threads, the missions run one at a time in the caller's own.

@@ -172,7 +172,7 @@ def _check_tile_count(
     size: float,
     tool: float,
 ) -> None:
-    count = math.prod(map(count_tiles, shape[::-1], cells_a_tile))
+    count = math.prod(map(count_tiles, shape[::-1], cells_a_tile, strict=True))
     if count > MOST_TILES:
         fitting = size * math.sqrt(math.prod(shape) / math.prod(cells_a_tile) / MOST_TILES)
         digit = 10 ** (math.floor(math.log10(fitting)) - 1)

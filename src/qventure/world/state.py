@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numba import njit
@@ -12,42 +12,42 @@ from xxhash import xxh3_64_hexdigest
 
 Record = Any
 Records = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
+type AnyFunction = Callable[..., Any]
 
 NOWHERE = -1
 AIM = -2
 """A target that stands for the place at the robot's `aim_x` and `aim_y`."""
 
 
-def _compiler(**options: Any) -> Callable[[Function], Function]:
+def _compile[Function: AnyFunction](function: Function, **options: Any) -> Function:
     # Hardly any of this code allocates, and counting references would take most of its time.
     options.setdefault("_nrt", False)
-    return cast(Callable[[Function], Function], njit(error_model="numpy", **options))
+    return cast(Function, njit(function, error_model="numpy", **options))
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: AnyFunction](function: Function) -> Function:
     """Code that only compiled code calls."""
-    return _compiler(no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return _compile(function, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
-def allocating(function: Function) -> Function:
+def allocating[Function: AnyFunction](function: Function) -> Function:
     """For the rare compiled code that needs a list."""
-    return _compiler(_nrt=True)(function)
+    return _compile(function, _nrt=True)
 
 
-def tiny(function: Function) -> Function:
+def tiny[Function: AnyFunction](function: Function) -> Function:
     """For hot code that does less work than it takes to pass a mission to it."""
-    return _compiler(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)(function)
+    return _compile(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: AnyFunction](function: Function) -> Function:
     """For what Numba cannot return from a function: a tuple of records."""
-    return _compiler(inline="always")(function)
+    return _compile(function, inline="always")
 
 
-def entry_point(function: Function) -> Function:
+def entry_point[Function: AnyFunction](function: Function) -> Function:
     """Compiled code that Python calls, with a batch of missions among its arguments."""
-    return _compiler(cache=True, nogil=True, no_cfunc_wrapper=True)(function)
+    return _compile(function, cache=True, nogil=True, no_cfunc_wrapper=True)
 
 
 @tiny
