@@ -31,7 +31,7 @@ def mock_cuda(monkeypatch):
     """A graph that does nothing at its capture, and reads only the held inputs when replayed."""
     make, replays = gpu.Captured.__init__, {}
 
-    def make_with_graph(self, function, config):
+    def make_with_graph(self, function, device):
         def unless_capturing(*inputs):
             return [torch.empty(0) for _ in range(3)] if self._inputs else function(*inputs)
 
@@ -40,9 +40,8 @@ def mock_cuda(monkeypatch):
             for held, found in zip(self._outputs, function(*self._inputs), strict=False):
                 held.resize_(found.shape).copy_(found)
 
-        make(self, unless_capturing, config)
+        make(self, unless_capturing, device)
         self._graph = SimpleNamespace(replay=replay)
-        self._stream = self._branch = SimpleNamespace(wait_stream=lambda other: None)
 
     def install():
         for name in ("Stream", "CUDAGraph", "device", "stream", "graph", "synchronize"):

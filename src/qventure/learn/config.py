@@ -60,8 +60,8 @@ class Config(BaseModel):
     device: str = "auto"
     """cpu, cuda, cuda:N or mps. The default, auto, takes a GPU if there is one."""
     mixed_precision: bool = True
-    """Training reads images in bfloat16 on a CPU that has instructions for it, and multiplies in
-    TF32 on CUDA. Weights and evaluation stay float32."""
+    """Training reads images in bfloat16 on a CPU that has instructions for it. Weights and
+    evaluation stay float32."""
 
     env_args: Annotated[dict[str, Any], BeforeValidator(_as_stored), Parameter(parse=False)] = {}
     """Arguments for the environment's constructor. The command takes each as --env-arg."""

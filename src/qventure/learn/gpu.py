@@ -1,7 +1,6 @@
 """Keeps a GPU busy: frames stay on it, and acting and updating are each one CUDA graph."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,7 @@ def on_cuda(config: Config) -> bool:
 def capture(function: Step, config: Config) -> Captured | None:
     """An attitude's code may stop to read a tensor, which a graph cannot do."""
     suits = on_cuda(config) and not config.risk
-    return Captured(function, config) if suits else None
+    return Captured(function, torch.device(config.device)) if suits else None
 
 
 def make_replay(spaces: Spaces, config: Config, rng: np.random.Generator) -> Replay:
@@ -73,11 +72,9 @@ class Captured:
     one's results.
     """
 
-    def __init__(self, function: Step, config: Config) -> None:
-        self._function, self._device = function, torch.device(config.device)
-        self._precision = "tf32" if config.mixed_precision else "ieee"
-        self._stream, self._branch = (torch.cuda.Stream(self._device) for _ in range(2))
-        self._graph = torch.cuda.CUDAGraph()
+    def __init__(self, function: Step, device: torch.device) -> None:
+        self._function, self._device = function, device
+        self._stream, self._graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
         self._calls = 0
         self._inputs: Sequence[Tensor] = ()
         self._outputs: Sequence[Tensor] = ()
@@ -89,34 +86,14 @@ class Captured:
                 tensors = [send(each, self._device) for each in inputs]
                 torch.cuda.synchronize()
                 with torch.cuda.stream(self._stream):
-                    outputs = self._run(tensors)
+                    outputs = self._function(*tensors)
                 torch.cuda.synchronize()
                 return outputs
             if not self._inputs:
                 self._inputs = [send(each, self._device).clone() for each in inputs]
                 with torch.cuda.graph(self._graph, stream=self._stream):
-                    self._outputs = self._run(self._inputs)
+                    self._outputs = self._function(*self._inputs)
             for held, each in zip(self._inputs, inputs, strict=True):
                 held.copy_(torch.as_tensor(each), non_blocking=True)
             self._graph.replay()
         return self._outputs
-
-    @contextmanager
-    def alongside(self, work: Callable[[], Tensor]) -> Iterator[Tensor]:
-        """Within the function, do some work beside the block. Use its result after the block.
-
-        A small batch leaves most of a GPU idle, so two passes take little longer than one.
-        """
-        self._branch.wait_stream(self._stream)
-        with torch.cuda.stream(self._branch):
-            result = work()
-        yield result
-        self._stream.wait_stream(self._branch)
-
-    def _run(self, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
-        products = torch.backends.cuda.matmul
-        before, products.fp32_precision = products.fp32_precision, self._precision
-        try:
-            return self._function(*inputs)
-        finally:
-            products.fp32_precision = before

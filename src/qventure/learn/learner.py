@@ -3,8 +3,6 @@
 import copy
 import math
 from collections.abc import Sequence
-from contextlib import nullcontext
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -117,7 +115,7 @@ class Learner:
         batch: Batch,
         learning_rate: float,
         optimism: float = 0.0,
-        bootstrapped: Tensor | None = None,
+        next_atoms: Tensor | None = None,
     ) -> Tensor:
         """Take one step, and return each transition's error. Nothing waits for the device."""
         before, after = batch.observations, batch.successors
@@ -127,7 +125,7 @@ class Learner:
             self._graph(learning_rate, optimism, *arrays)
             if self._graph
             else self._descend(
-                learning_rate, optimism, *self._tensors(*arrays), bootstrapped=bootstrapped
+                learning_rate, optimism, *self._tensors(*arrays), next_atoms=next_atoms
             )
         )
         self._count_update()
@@ -162,21 +160,17 @@ class Learner:
         learning_rate: Scalar,
         optimism: Scalar,
         *batch: Tensor,
-        bootstrapped: Tensor | None = None,
+        next_atoms: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The loss, the predictions and the errors from before the step."""
         actions, returns, discounts, weights, *seen = batch
         *parts, masks = seen[: len(seen) // 2]
         *next_parts, next_masks = seen[len(seen) // 2 :]
         returns = returns / self.network.value_unit
-        bootstrap = partial(self._bootstrap, next_parts, next_masks)
-        with (
-            self._graph.alongside(bootstrap)
-            if self._graph
-            else nullcontext(bootstrap() if bootstrapped is None else bootstrapped)
-        ) as next_atoms:
-            hidden = self.network.read(parts)
-            outputs = self.network.predict(hidden, parts)
+        if next_atoms is None:
+            next_atoms = self._bootstrap(next_parts, next_masks)
+        hidden = self.network.read(parts)
+        outputs = self.network.predict(hidden, parts)
         if share := self._config.advantage_learning:
             values = self.network.worth(outputs.detach(), parts, masks)
             returns = targets.widen_gaps(returns, values, actions, share)
