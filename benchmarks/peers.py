@@ -44,6 +44,7 @@ class NativeAtari(VecEnv):
         super().__init__(ENVS, observations, gymnasium.spaces.Discrete(spaces.actions))
 
     def reset(self) -> np.ndarray:
+        self._scorekeeper = Scorekeeper(ENVS)
         return self.batch.reset().parts[0]
 
     def step_async(self, actions: np.ndarray) -> None:
