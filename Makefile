@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 RUN ?= runs/pong-$(shell date +%Y%m%d-%H%M%S)
 RUN := $(RUN)
 
-.PHONY: run test
+.PHONY: run test lint pytest
 
 run: $(VENV)/.installed
 	$(BIN)/qventure train pong --out "$(RUN)"
@@ -12,10 +12,15 @@ run: $(VENV)/.installed
 	@echo "Learning curve: $(RUN)/curve.png"
 
 test: $(VENV)/.installed-dev
+	$(MAKE) --jobs 2 lint pytest
+
+lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+pytest: $(VENV)/.installed-dev
 	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 $(VENV)/.installed: pyproject.toml constraints.txt

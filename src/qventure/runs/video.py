@@ -92,7 +92,7 @@ def write_video(path: Path, frames: Iterable[Image.Image], frames_per_second: fl
         else:
             stream = container.add_stream("libx264", rate, {"preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
-        stream.thread_type = "FRAME"  # so that frames are encoded while the next ones are played
+        stream.codec_context.thread_type = "FRAME"  # encodes while the next frames are played
         stream.codec_context.pix_fmt = "pal8" if gif else "yuv420p"
         for index, frame in enumerate(frames):
             if index == 0:
