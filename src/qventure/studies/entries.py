@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from qventure.errors import QventureError
 from qventure.runs.folder import RunFolder
 from qventure.runs.formats import read_json, reading
+from qventure.studies.learning import Curve, curve_of
 from qventure.studies.statistics import Sample
 from qventure.studies.trials import MISSIONS, RUN, read_result
 from qventure.world.results import read_missions
@@ -59,6 +61,10 @@ class Entry:
     @property
     def protocols(self) -> set[str]:
         return {outcome.protocol for outcome in self.outcomes}
+
+    @cached_property
+    def curves(self) -> list[Curve]:
+        return [curve for each in self.outcomes if each.run and (curve := curve_of(each.run))]
 
     def sample(self, measure: str) -> Sample | None:
         outcomes = sorted(self.outcomes, key=lambda outcome: outcome.seed or 0)

@@ -11,13 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
-from numpy.typing import NDArray
 
 from qventure.intervals import mean_interval
-from qventure.runs.folder import RunFolder
-from qventure.runs.metrics import read_metrics
 from qventure.studies.entries import Entry
 from qventure.studies.findings import SHARES, Condition
+from qventure.studies.learning import RECENT, Curve, running_mean
 from qventure.studies.statistics import interval_of_mean, interval_of_share
 
 _AXES = {"steps": "Agent steps", "episodes": "Training episodes", "seconds": "Seconds of training"}
@@ -40,11 +38,7 @@ def figures_of(condition: Condition) -> Iterator[Drawing]:
         yield _means(condition, measure, colours)
         if measure != "completed":
             yield _distribution(condition, measure, colours)
-    curves = {
-        entry.agent: found
-        for entry in entries
-        if (found := [curve for each in entry.outcomes if each.run and (curve := _curve(each.run))])
-    }
+    curves = {entry.agent: list(map(_smoothed, entry.curves)) for entry in entries if entry.curves}
     for axis in _AXES if curves else ():
         yield _learning(curves, axis, colours)
     if calibrated := [
@@ -115,25 +109,12 @@ def _distribution(condition: Condition, measure: str, colours: dict[str, Any]) -
     )
 
 
-def _curve(run: RunFolder) -> dict[str, NDArray[np.float64]]:
-    """A running mean of the training episodes' scores, with each of its three axes."""
-    rows = read_metrics(run, "episode")
-    if not rows:
-        return {}
-    curve = {
-        name: np.array([row[name] for row in rows], float) for name in ("steps", "seconds", "score")
-    }
-    counts, totals = np.arange(1, len(rows) + 1), np.r_[0, curve["score"].cumsum()]
-    firsts = np.maximum(counts - max(round(_SMOOTHING * len(rows)), 10), 0)
-    return curve | {
-        "episodes": counts * 1.0,
-        "score": (totals[1:] - totals[firsts]) / (counts - firsts),
-    }
+def _smoothed(curve: Curve) -> Curve:
+    window = max(round(_SMOOTHING * len(curve["score"])), RECENT)
+    return curve | {"score": running_mean(curve["score"], window)}
 
 
-def _learning(
-    curves: dict[str, list[dict[str, NDArray[np.float64]]]], axis: str, colours: dict[str, Any]
-) -> Drawing:
+def _learning(curves: dict[str, list[Curve]], axis: str, colours: dict[str, Any]) -> Drawing:
     axes = _new_axes(3, xlabel=_AXES[axis], ylabel="Training score")
     if axis == "steps":
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))

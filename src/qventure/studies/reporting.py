@@ -26,7 +26,8 @@ from qventure.studies.tables import Row, tables_of, write_csv
 
 _MARK = '<meta name="generator" content="qventure report">'
 _OWN_FILES = re.compile(
-    r"\d+-(mean-|spread-|learning-by-|calibration)\w*\.svg|(results|comparisons|missions|anova)\.csv"
+    r"\d+-(mean-|spread-|learning-by-|calibration)\w*\.svg"
+    r"|(results|comparisons|learning|missions|anova)\.csv"
 )
 _MOST_ROUTES, _ROUTE_PIXELS = 3, 700  # for each condition
 

@@ -1,6 +1,7 @@
 """The report's tables, for the page and as CSV."""
 
 import csv
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -8,7 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qventure.intervals import mean_interval
 from qventure.studies.findings import SHARES, Condition
+from qventure.studies.learning import RECENT, measures_of
 from qventure.studies.statistics import (
     anova,
     bootstrap_interval,
@@ -61,6 +64,14 @@ def tables_of(condition: Condition) -> list[Table]:
             "Comparisons",
             "The verdict rests on Holm's p, which is corrected for every test in this report.",
             list(_comparisons(condition)),
+        ),
+        Table(
+            "learning",
+            "Learning",
+            "Of the training episodes, with 95% intervals over seeds. A quicker learner has a "
+            f"higher mean over all steps. A fall is that of the mean of {RECENT}. The overestimate "
+            "is the final agent's predicted Q less the return that it obtains.",
+            list(_learning(condition)),
         ),
         Table(
             "missions",
@@ -146,6 +157,21 @@ def _comparisons(condition: Condition) -> Iterator[Row]:
             "chance_of_improvement": found and found.improvement,
             "test": found.test if found else "",
         }
+
+
+def _learning(condition: Condition) -> Iterator[Row]:
+    seeds: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for entry in condition.entries:
+        for curve in entry.curves:
+            for measure, value in measures_of(curve).items():
+                seeds[measure][entry.agent].append(value)
+        for pairs in (each.calibration for each in entry.outcomes if each.calibration):
+            seeds["overestimate"][entry.agent].append(fmean(q - obtained for q, obtained in pairs))
+    for measure, agents in seeds.items():
+        for agent, values in agents.items():
+            low, high = mean_interval(values) or (None, None)
+            figures = {"mean": fmean(values), "low": low, "high": high, "seeds": len(values)}
+            yield {"agent": agent, "measure": measure, **figures}
 
 
 def _missions(condition: Condition) -> Iterator[Row]:
