@@ -1,4 +1,5 @@
 import re
+from unittest.mock import Mock
 
 from qventure.api.progress import show_progress
 
@@ -22,3 +23,14 @@ def test_a_terminal_gets_a_bar_unless_told_not_to(capsys, monkeypatch):
         monkeypatch.setenv(name, value)
     assert re.search(r"Training \[pong\].*━.*score 19\.6", shown(capsys))
     assert shown(capsys, enabled=False) == ""
+
+
+def test_slow_work_is_counted_by_the_hour(capsys, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "0")
+    monkeypatch.setattr(
+        "qventure.api.progress.time", Mock(perf_counter=Mock(side_effect=[0, 20, 600]))
+    )
+    with show_progress("Study", 60, "trials", enabled=True, done_before=42) as report:
+        report(42, None)
+        report(45, None)
+    assert capsys.readouterr().err == "Study: 42/60\nStudy: 45/60  18 trials/hour  0:50:00 left\n"

@@ -58,7 +58,9 @@ def _status(done: int, total: int | None, unit: str, score: float | None, rate: 
     parts = [f"{done:,}/{total:,}" if total else f"{done:,}"]
     if score is not None:
         parts.append(f"score {score:.{2 if abs(score) < 1 else 1}f}")
-    parts.append(f"{rate:,.{0 if rate >= 10 else 1}f} {unit}/s")
+    if rate:
+        pace, period = (rate, "s") if rate >= 0.1 else (rate * 3600, "hour")
+        parts.append(f"{pace:,.{0 if pace >= 10 else 1}f} {unit}/{period}")
     if total and rate:
         parts.append(f"{timedelta(seconds=round(max(0, total - done) / rate))} left")
     return "  ".join(parts)
