@@ -3,6 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 RUN ?= runs/pong-$(shell date +%Y%m%d-%H%M%S)
 RUN := $(RUN)
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable
+
+# uv compiles no bytecode, so Python must keep what it compiles on first use.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint pytest
 
@@ -25,9 +29,10 @@ pytest: $(VENV)/.installed-dev
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(INSTALL) .
 	touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(INSTALL) ".[dev]"
 	touch $@
