@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from qventure.envs.names import find_task
+from qventure.envs.world import SPACES
 from qventure.learn.evaluation import Evaluation, play_episodes
 from toys import Clock
 
@@ -34,6 +35,16 @@ def test_short_episodes_do_not_crowd_out_long_ones(episodes):
     assert len(played) == episodes
     assert shares.max() - shares.min() <= 1
     assert {episode.score for episode in played} == {1, 20}
+
+
+@pytest.mark.parametrize(("side", "at_once"), [(6, 150), (150, 16)])
+def test_missions_are_played_many_at_once_unless_their_terrain_is_large(side, at_once):
+    def policy(observations):
+        assert len(observations.masks) == at_once
+        return np.zeros(at_once, np.int64)
+
+    task = find_task("flat", {"width": side, "height": side, "battery": 5})
+    assert next(play_episodes(task, policy, SPACES, 300, seed=0, threads=1)).score > 0
 
 
 def test_the_interval_is_students():

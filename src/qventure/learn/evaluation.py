@@ -11,12 +11,15 @@ import numpy as np
 from qventure.envs.interface import Actions, EnvBatch, Step, Task
 from qventure.envs.scores import Episode, Scorekeeper
 from qventure.envs.spaces import Observations, Spaces
+from qventure.envs.world import WorldTask
 from qventure.intervals import mean_interval
 from qventure.seeding import Stream, draw_seeds, generator
 
 Policy = Callable[[Observations], Actions]
 
 MAX_ENVS = 16
+# A world steps its missions in compiled code, so there each call's overhead is most of the cost.
+MAX_MISSIONS, MAX_TILES = 256, 200_000
 
 # A greedy player that never presses FIRE would idle to the frame cap. So after 30 seconds of a
 # game without a reward, some actions are random until the next one.
@@ -89,7 +92,10 @@ def play_episodes(
 
     Each environment has a quota, because the first episodes to finish are the short ones.
     """
-    count = math.ceil(episodes / math.ceil(episodes / MAX_ENVS))
+    most = MAX_ENVS
+    if isinstance(task, WorldTask):
+        most = max(most, min(MAX_MISSIONS, MAX_TILES // task.site.tiles))
+    count = math.ceil(episodes / math.ceil(episodes / most))
     quotas = np.bincount(np.arange(episodes) % count)
     seeds = draw_seeds(seed, stream, count)
     scorekeeper = Scorekeeper(count)
