@@ -13,6 +13,7 @@ from qventure.studies.statistics import (
     interquartile_mean,
     interval_of_share,
 )
+from qventure.studies.tables import tables_of
 
 REPEATS = 1000
 
@@ -38,6 +39,18 @@ def entry(name, rows, trained, measure="completed", protocol="p"):
 
 def declares_a_difference(entries):
     return any(finding.differs for finding in judge(entries)[0].findings)
+
+
+def test_intervals_stop_at_what_a_share_can_be():
+    seeds = {"wild": (0.02, 0.1, 0.7), "good": (0.9, 0.99, 1.0)}
+    entries = [
+        entry(name, [np.full(5, mean) for mean in means], trained=True, measure="coverage")
+        for name, means in seeds.items()
+    ]
+    results, comparisons, *_ = tables_of(judge(entries)[0])
+    good, wild = results.rows
+    assert (good["high"], wild["low"], comparisons.rows[0]["high"]) == (100, 0, 100)
+    assert comparisons.rows[0]["low"] < 0
 
 
 def test_holm_by_hand():

@@ -112,8 +112,11 @@ def _shown(name: str, value: Any) -> str:
     return f"{value:,.2f}" if abs(value) < 10 else f"{value:,.1f}"
 
 
-def _scaled(measure: str, *values: float | None) -> list[float | None]:
-    return [value and float(value) * (100 if measure in SHARES else 1) for value in values]
+def _scaled(measure: str, *values: float | None, least: float = 0) -> list[float | None]:
+    """Shares become percentages, and their intervals stop at what is possible."""
+    if measure in SHARES:
+        return [value and 100 * float(np.clip(value, least, 1)) for value in values]
+    return [value and float(value) for value in values]
 
 
 def _results(condition: Condition) -> Iterator[Row]:
@@ -143,7 +146,8 @@ def _results(condition: Condition) -> Iterator[Row]:
 def _comparisons(condition: Condition) -> Iterator[Row]:
     for finding in condition.findings:
         found = finding.comparison
-        gap = _scaled(finding.measure, found.difference, *found.interval) if found else [None] * 3
+        figures = (found.difference, *found.interval) if found else (None, None, None)
+        gap = _scaled(finding.measure, *figures, least=-1)
         verdict = "better" if finding.differs else "not shown to differ"
         yield {
             "agent": finding.first.agent,
