@@ -25,6 +25,15 @@ def test_a_fall_is_from_the_best_full_mean_so_far():
     assert (found["largest fall"], found["mean of the last 10"], found["episodes"]) == (12, 11, 40)
 
 
+@pytest.mark.parametrize(
+    ("scores", "episodes"),
+    [([-20] * 15 + [20] * 30, 25), ([0] * 10 + [100] + [20] * 19, 20), ([5, 1, 0], 3)],
+)
+def test_episodes_are_counted_until_the_mean_is_near_its_best(scores, episodes):
+    found = measures_of(curve(range(1, len(scores) + 1), scores))
+    assert found["episodes to near its best"] == episodes
+
+
 @given(st.lists(st.integers(-21, 21), min_size=1), st.integers(1, 12))
 def test_a_running_mean_is_that_of_each_window(scores, window):
     expected = [np.mean(scores[: end + 1][-window:]) for end in range(len(scores))]

@@ -160,6 +160,15 @@ def test_there_is_no_verdict_from_few_seeds_mixed_protocols_or_missing_trials():
     assert "lacking lacks 1 of its 4 trials" in verdict
 
 
+@pytest.mark.parametrize(("seeds", "warned"), [(3, True), (12, False)])
+def test_a_tie_on_few_seeds_says_that_they_are_few(seeds, warned):
+    rows = [[seed] * 5 for seed in range(seeds)]
+    entries = [entry("a", rows, True, "score"), entry("b", rows[::-1], True, "score")]
+    (verdict,) = judge(entries)[0].verdict()
+    assert "cannot tell it from b" in verdict
+    assert (f"only {seeds} training seeds" in verdict) == warned
+
+
 def test_returns_are_known_up_to_an_end_or_far_from_a_time_limit():
     rewards, ends = np.array([1, 2, 4, 1, 1, 1, 1.0]), np.eye(7)[2]
     returns = known_returns(rewards, ends, np.zeros(7), 0.2)

@@ -14,9 +14,8 @@ from matplotlib.ticker import EngFormatter
 
 from qventure.intervals import mean_interval
 from qventure.studies.entries import Entry
-from qventure.studies.findings import SHARES, Condition
+from qventure.studies.findings import SHARES, Condition, interval_of
 from qventure.studies.learning import RECENT, Curve, running_mean
-from qventure.studies.statistics import interval_of_mean, interval_of_share
 
 _AXES = {"steps": "Agent steps", "episodes": "Training episodes", "seconds": "Seconds of training"}
 _LABELS = {"completed": "Missions completed (%)", "coverage": "Coverage (%)", "score": "Score"}
@@ -81,8 +80,7 @@ def _means(condition: Condition, measure: str, colours: dict[str, Any]) -> Drawi
     axes = _new_axes(0.9 + 0.38 * len(ranked), xlabel=_LABELS[measure])
     for place, (entry, sample) in enumerate(ranked):
         colour = colours[entry.agent]
-        interval = interval_of_share(sample) if measure == "completed" else interval_of_mean(sample)
-        if interval:
+        if interval := interval_of(measure, sample):
             axes.plot(np.multiply(interval, scale), [place] * 2, color=colour, linewidth=2)
         if sample.seeds:
             axes.plot(sample.units * scale, [place] * len(sample.seeds), "|", color="#333333")

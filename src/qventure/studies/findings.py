@@ -5,12 +5,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
+from qventure.intervals import Interval
 from qventure.studies.entries import Entry
-from qventure.studies.statistics import ALPHA, LEAST_SEEDS, Comparison, Sample, compare, holm
+from qventure.studies.statistics import (
+    ALPHA,
+    LEAST_SEEDS,
+    Comparison,
+    Sample,
+    compare,
+    holm,
+    interval_of_mean,
+    interval_of_share,
+)
 
 SHARES = ("completed", "coverage")
 """The measures that are tested in a world, and shown in percent."""
 
+# With fewer, Student's t under Holm's correction often misses a gap of two standard deviations.
+_AMPLE_SEEDS = 10
 _LEADS = {
     "completed": "completes the most missions",
     "coverage": "covers the most ground",
@@ -78,8 +90,18 @@ class Condition:
             yield f"It beats {_listed(beaten)}."
         if tied := groups.pop(False, None):
             yield f"The data cannot tell it from {_listed(tied, 'or')}."
+            sides = [sample, *(theirs for entry, theirs in others if entry.agent in tied)]
+            fewest = min((len(side.seeds) for side in sides if side.seeds), default=_AMPLE_SEEDS)
+            if fewest < _AMPLE_SEEDS:
+                yield f"With only {fewest} training seeds, even a large gap can go unproven."
         for obstacle, names in groups.items():
             yield f"There is no verdict against {_listed(names)}: {obstacle}."
+
+
+def interval_of(measure: str, sample: Sample) -> Interval | None:
+    """That of the mean. For a share, it stops at what is possible."""
+    found = interval_of_share(sample) if measure == "completed" else interval_of_mean(sample)
+    return (max(found[0], 0.0), min(found[1], 1.0)) if found and measure in SHARES else found
 
 
 def judge(entries: Sequence[Entry]) -> list[Condition]:

@@ -10,6 +10,7 @@ Curve = dict[str, NDArray[np.float64]]
 """The `score` of each training episode, and the `steps`, `seconds` and `episodes` at its end."""
 
 RECENT = 10
+NEAR_THE_BEST = 0.95  # of the way from the first mean to the best
 
 
 def curve_of(run: RunFolder) -> Curve:
@@ -36,8 +37,11 @@ def measures_of(curve: Curve) -> dict[str, float]:
     # Games played side by side end together, so each score takes a share of its tick's steps.
     ends, ticks, together = np.unique(curve["steps"], return_inverse=True, return_counts=True)
     spans = (np.diff(ends, prepend=0) / together)[ticks]
+    gains = means - means[0]
+    episodes_after = len(gains) - 1 - np.argmax(gains >= NEAR_THE_BEST * gains.max())
     return {
         "episodes": len(scores),
+        "episodes to near its best": len(scores) - episodes_after,
         f"mean of the last {RECENT}": means[-1],
         "mean over all steps": np.average(scores, weights=spans),
         "largest fall": (np.maximum.accumulate(means) - means).max(),

@@ -10,15 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qventure.intervals import mean_interval
-from qventure.studies.findings import SHARES, Condition
-from qventure.studies.learning import RECENT, measures_of
-from qventure.studies.statistics import (
-    anova,
-    bootstrap_interval,
-    interquartile_mean,
-    interval_of_mean,
-    interval_of_share,
-)
+from qventure.studies.findings import SHARES, Condition, interval_of
+from qventure.studies.learning import NEAR_THE_BEST, RECENT, measures_of
+from qventure.studies.statistics import anova, bootstrap_interval, interquartile_mean
 
 _THESIS_MEASURES = ("time", "distance", "battery_left", "coverage")
 _FORMULA_SIGNS = ("=", "+", "-", "@")
@@ -69,8 +63,9 @@ def tables_of(condition: Condition) -> list[Table]:
             "learning",
             "Learning",
             "Of the training episodes, with 95% intervals over seeds. A quicker learner has a "
-            f"higher mean over all steps. A fall is that of the mean of {RECENT}. The overestimate "
-            "is the final agent's predicted Q less the return that it obtains.",
+            f"higher mean over all steps. The mean of {RECENT} is near its best once it has risen "
+            f"{NEAR_THE_BEST:.0%} of the way there, and a fall is of that mean too. The "
+            "overestimate is the final agent's predicted Q less the return that it obtains.",
             list(_learning(condition)),
         ),
         Table(
@@ -122,10 +117,9 @@ def _scaled(measure: str, *values: float | None, least: float = 0) -> list[float
 def _results(condition: Condition) -> Iterator[Row]:
     for measure in condition.measures:
         for entry, sample in condition.ranked(measure):
-            binary, units = measure == "completed", sample.units
-            interval = interval_of_share(sample) if binary else interval_of_mean(sample)
+            units, interval = sample.units, interval_of(measure, sample)
             middle = (None, None, None)
-            if not binary or sample.seeds:
+            if measure != "completed" or sample.seeds:
                 middle_interval = bootstrap_interval(units, interquartile_mean) or (None, None)
                 middle = (interquartile_mean(units), *middle_interval)
             names = ("mean", "low", "high", "interquartile_mean", "its_low", "its_high")
