@@ -45,15 +45,19 @@ def test_each_preset_learns_from_vectors(preset):
 
 @pytest.mark.parametrize("preset", DQN_PRESETS)
 def test_each_preset_learns_from_pixels(preset):
-    _, ticks = learn(
+    # The first copy to the target network upsets the policy for a few steps, so this runs past it.
+    learner, ticks = learn(
         lambda config: Recall(config.envs, config.frame_size),
         kind="atari",
         preset=preset,
-        steps=960,
+        steps=1440,
         replay_size=1000,
     )
     late_scores = [episode.score for tick in ticks[-10:] for episode in tick.episodes]
     assert np.mean(late_scores) > 0.9  # guessing gets a third
+    flashes = Recall(8, learner.policy.architecture.spaces.parts[0].shape[-1]).reset()
+    # A flash pays nothing, so its value is all bootstrapped.
+    assert learner.policy.q_values(flashes).amax(1).min() > 0.5
 
 
 @pytest.mark.parametrize(
