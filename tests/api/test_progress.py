@@ -25,12 +25,13 @@ def test_a_terminal_gets_a_bar_unless_told_not_to(capsys, monkeypatch):
     assert shown(capsys, enabled=False) == ""
 
 
-def test_slow_work_is_counted_by_the_hour(capsys, monkeypatch):
+def test_slow_work_is_counted_by_the_hour_and_logged_only_as_it_moves(capsys, monkeypatch):
     monkeypatch.setenv("TTY_COMPATIBLE", "0")
     monkeypatch.setattr(
-        "qventure.api.progress.time", Mock(perf_counter=Mock(side_effect=[0, 20, 600]))
+        "qventure.api.progress.time", Mock(perf_counter=Mock(side_effect=[0, 20, 40, 600]))
     )
     with show_progress("Study", 60, "trials", enabled=True, done_before=42) as report:
+        report(42, None)
         report(42, None)
         report(45, None)
     assert capsys.readouterr().err == "Study: 42/60\nStudy: 45/60  18 trials/hour  0:50:00 left\n"

@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
+from statistics import fmean
 
 import psutil
 import pytest
@@ -131,6 +132,14 @@ def test_plain_runs_are_compared_and_a_copy_is_not_a_second_seed(cartpole):
         cartpole.evaluation.mean,
         other.evaluation.mean,
     }
+    lines = (other.run / "metrics.jsonl").read_text().splitlines()
+    scores = [row["score"] for row in map(json.loads, lines) if row.get("kind") == "episode"]
+    seed = found.tables["seeds"][-1]
+    assert (seed["seed"], seed["score"]) == (0, other.evaluation.mean)
+    assert seed["episodes"] == len(scores)
+    assert seed["mean_of_the_last_10"] == pytest.approx(fmean(scores[-10:]))
+    over_seeds = {(row["agent"], row["measure"]): row["mean"] for row in found.tables["learning"]}
+    assert over_seeds[seed["agent"], "overestimate"] == seed["overestimate"]
     shutil.copytree(other.run, "copy")
     with pytest.raises(QventureError, match="seed and options of another"):
         qventure.report(other.run, "copy")

@@ -34,9 +34,10 @@ def show_progress(
     )
     task = bar.add_task(label, total=total, status="")
     started = shown = time.perf_counter()
+    logged = None
 
     def report(done: int, score: float | None) -> None:
-        nonlocal shown
+        nonlocal shown, logged
         now = time.perf_counter()
         if not enabled or (now - shown < interval and (total is None or done < total)):
             return
@@ -44,7 +45,8 @@ def show_progress(
         status = _status(done, total, unit, score, (done - done_before) / (now - started))
         if live:
             bar.update(task, completed=done, status=status, refresh=True)
-        else:
+        elif done != logged:  # a study can go for hours without a trial ending
+            logged = done
             console.out(f"{label}: {status}", highlight=False)
 
     if bar.disable:

@@ -63,8 +63,9 @@ class Entry:
         return {outcome.protocol for outcome in self.outcomes}
 
     @cached_property
-    def curves(self) -> list[Curve]:
-        return [curve for each in self.outcomes if each.run and (curve := curve_of(each.run))]
+    def curves(self) -> dict[int | None, Curve]:
+        """By training seed."""
+        return {o.seed: curve for o in self.outcomes if o.run and (curve := curve_of(o.run))}
 
     def sample(self, measure: str) -> Sample | None:
         outcomes = sorted(self.outcomes, key=lambda outcome: outcome.seed or 0)

@@ -14,7 +14,7 @@ from matplotlib.ticker import EngFormatter
 
 from qventure.intervals import mean_interval
 from qventure.studies.entries import Entry
-from qventure.studies.findings import SHARES, Condition, interval_of
+from qventure.studies.findings import SHARES, Condition, interval_of, scaled
 from qventure.studies.learning import RECENT, Curve, running_mean
 
 _AXES = {"steps": "Agent steps", "episodes": "Training episodes", "seconds": "Seconds of training"}
@@ -37,7 +37,7 @@ def figures_of(condition: Condition) -> Iterator[Drawing]:
         yield _means(condition, measure, colours)
         if measure != "completed":
             yield _distribution(condition, measure, colours)
-    curves = {entry.agent: list(map(_smoothed, entry.curves)) for entry in entries if entry.curves}
+    curves = {e.agent: list(map(_smoothed, e.curves.values())) for e in entries if e.curves}
     for axis in _AXES if curves else ():
         yield _learning(curves, axis, colours)
     if calibrated := [
@@ -81,7 +81,7 @@ def _means(condition: Condition, measure: str, colours: dict[str, Any]) -> Drawi
     for place, (entry, sample) in enumerate(ranked):
         colour = colours[entry.agent]
         if interval := interval_of(measure, sample):
-            axes.plot(np.multiply(interval, scale), [place] * 2, color=colour, linewidth=2)
+            axes.plot(np.array(scaled(measure, *interval)), [place] * 2, color=colour, linewidth=2)
         if sample.seeds:
             axes.plot(sample.units * scale, [place] * len(sample.seeds), "|", color="#333333")
         axes.plot(sample.mean * scale, place, "o", color=colour)

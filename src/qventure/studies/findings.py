@@ -99,9 +99,14 @@ class Condition:
 
 
 def interval_of(measure: str, sample: Sample) -> Interval | None:
-    """That of the mean. For a share, it stops at what is possible."""
-    found = interval_of_share(sample) if measure == "completed" else interval_of_mean(sample)
-    return (max(found[0], 0.0), min(found[1], 1.0)) if found and measure in SHARES else found
+    return interval_of_share(sample) if measure == "completed" else interval_of_mean(sample)
+
+
+def scaled(measure: str, *values: float | None, least: float = 0) -> list[float | None]:
+    """Shares become percentages, and their intervals stop at what is possible."""
+    if measure in SHARES:
+        return [value and 100 * min(max(float(value), least), 1.0) for value in values]
+    return [value and float(value) for value in values]
 
 
 def judge(entries: Sequence[Entry]) -> list[Condition]:

@@ -41,8 +41,8 @@ def measures_of(curve: Curve) -> dict[str, float]:
     episodes_after = len(gains) - 1 - np.argmax(gains >= NEAR_THE_BEST * gains.max())
     return {
         "episodes": len(scores),
-        "episodes to near its best": len(scores) - episodes_after,
-        f"mean of the last {RECENT}": means[-1],
-        "mean over all steps": np.average(scores, weights=spans),
-        "largest fall": (np.maximum.accumulate(means) - means).max(),
+        "episodes to near its best": len(scores) - int(episodes_after),
+        f"mean of the last {RECENT}": float(means[-1]),
+        "mean over all steps": float(np.average(scores, weights=spans)),
+        "largest fall": float((np.maximum.accumulate(means) - means).max()),
     }

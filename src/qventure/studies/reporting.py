@@ -27,7 +27,7 @@ from qventure.studies.tables import Row, tables_of, write_csv
 _MARK = '<meta name="generator" content="qventure report">'
 _OWN_FILES = re.compile(
     r"\d+-(mean-|spread-|learning-by-|calibration)\w*\.svg"
-    r"|(results|comparisons|learning|missions|anova)\.csv"
+    r"|(results|comparisons|learning|seeds|missions|anova)\.csv"
 )
 _MOST_ROUTES, _ROUTE_PIXELS = 3, 700  # for each condition
 

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qventure.intervals import mean_interval
-from qventure.studies.findings import SHARES, Condition, interval_of
+from qventure.studies.entries import Entry, Outcome
+from qventure.studies.findings import Condition, interval_of, scaled
 from qventure.studies.learning import NEAR_THE_BEST, RECENT, measures_of
 from qventure.studies.statistics import anova, bootstrap_interval, interquartile_mean
 
@@ -69,6 +70,12 @@ def tables_of(condition: Condition) -> list[Table]:
             list(_learning(condition)),
         ),
         Table(
+            "seeds",
+            "Each training seed",
+            "Its evaluation, and then the measures of its learning.",
+            _padded(list(_seeds(condition))),
+        ),
+        Table(
             "missions",
             "All, finished and failed missions",
             "Means, as the thesis tabulates them. A learned agent's seeds are pooled.",
@@ -85,10 +92,17 @@ def tables_of(condition: Condition) -> list[Table]:
 
 
 def write_csv(path: Path, rows: Sequence[Row]) -> None:
+    rows = _padded(rows)
     with path.open("w", newline="", encoding="utf-8-sig") as file:
         writer = csv.writer(file)
         writer.writerow(rows[0])
         writer.writerows(map(_as_text, row.values()) for row in rows)
+
+
+def _padded(rows: Sequence[Row]) -> list[Row]:
+    """Every row gets every column, in the same order."""
+    blank = dict.fromkeys(name for row in rows for name in row)
+    return [blank | row for row in rows]
 
 
 def _as_text(value: Any) -> Any:
@@ -103,15 +117,8 @@ def _shown(name: str, value: Any) -> str:
     if name in ("p", "holm_p"):
         return "< 0.001" if value < 0.001 else f"{value:.3f}"
     if isinstance(value, int):
-        return f"{value:,}"
+        return str(value) if name == "seed" else f"{value:,}"
     return f"{value:,.2f}" if abs(value) < 10 else f"{value:,.1f}"
-
-
-def _scaled(measure: str, *values: float | None, least: float = 0) -> list[float | None]:
-    """Shares become percentages, and their intervals stop at what is possible."""
-    if measure in SHARES:
-        return [value and 100 * float(np.clip(value, least, 1)) for value in values]
-    return [value and float(value) for value in values]
 
 
 def _results(condition: Condition) -> Iterator[Row]:
@@ -123,7 +130,7 @@ def _results(condition: Condition) -> Iterator[Row]:
                 middle_interval = bootstrap_interval(units, interquartile_mean) or (None, None)
                 middle = (interquartile_mean(units), *middle_interval)
             names = ("mean", "low", "high", "interquartile_mean", "its_low", "its_high")
-            values = _scaled(measure, sample.mean, *(interval or (None, None)), *middle)
+            values = scaled(measure, sample.mean, *(interval or (None, None)), *middle)
             agents = [each.run.load_agent("chosen") for each in entry.outcomes if each.run]
             yield {
                 "agent": entry.agent,
@@ -141,7 +148,7 @@ def _comparisons(condition: Condition) -> Iterator[Row]:
     for finding in condition.findings:
         found = finding.comparison
         figures = (found.difference, *found.interval) if found else (None, None, None)
-        gap = _scaled(finding.measure, *figures, least=-1)
+        gap = scaled(finding.measure, *figures, least=-1)
         verdict = "better" if finding.differs else "not shown to differ"
         yield {
             "agent": finding.first.agent,
@@ -160,16 +167,32 @@ def _comparisons(condition: Condition) -> Iterator[Row]:
 def _learning(condition: Condition) -> Iterator[Row]:
     seeds: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for entry in condition.entries:
-        for curve in entry.curves:
-            for measure, value in measures_of(curve).items():
+        for outcome in entry.outcomes:
+            for measure, value in _learning_of(entry, outcome).items():
                 seeds[measure][entry.agent].append(value)
-        for pairs in (each.calibration for each in entry.outcomes if each.calibration):
-            seeds["overestimate"][entry.agent].append(fmean(q - obtained for q, obtained in pairs))
     for measure, agents in seeds.items():
         for agent, values in agents.items():
             low, high = mean_interval(values) or (None, None)
             figures = {"mean": fmean(values), "low": low, "high": high, "seeds": len(values)}
             yield {"agent": agent, "measure": measure, **figures}
+
+
+def _seeds(condition: Condition) -> Iterator[Row]:
+    for entry in condition.entries:
+        for outcome in (each for each in entry.outcomes if each.run):
+            row: Row = {"agent": entry.agent, "seed": outcome.seed}
+            for measure in (name for name in condition.measures if name in outcome.measures):
+                row[measure] = scaled(measure, outcome.measures[measure].mean())[0]
+            learning = _learning_of(entry, outcome).items()
+            yield row | {name.replace(" ", "_"): value for name, value in learning}
+
+
+def _learning_of(entry: Entry, outcome: Outcome) -> dict[str, float]:
+    curve = entry.curves.get(outcome.seed)
+    measures = measures_of(curve) if curve else {}
+    if outcome.calibration:
+        measures["overestimate"] = fmean(q - obtained for q, obtained in outcome.calibration)
+    return measures
 
 
 def _missions(condition: Condition) -> Iterator[Row]:
@@ -184,7 +207,7 @@ def _missions(condition: Condition) -> Iterator[Row]:
             for measure in _THESIS_MEASURES:
                 values = np.concatenate([each.measures[measure] for each in entry.outcomes])[chosen]
                 known = len(values) and np.isfinite(values).all()
-                row[measure] = _scaled(measure, values.mean())[0] if known else None
+                row[measure] = scaled(measure, values.mean())[0] if known else None
             yield row
 
 
