@@ -51,7 +51,8 @@ def tables_of(condition: Condition) -> list[Table]:
         Table(
             "results",
             "Results",
-            "Low and high bound the 95% interval. Completion and coverage are in percent.",
+            "Low and high bound the 95% interval."
+            + " Completion and coverage are in percent." * ("completed" in condition.measures),
             list(_results(condition)),
         ),
         Table(
